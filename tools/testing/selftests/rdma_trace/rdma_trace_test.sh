@@ -1,0 +1,96 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# rdma_trace_test.sh [--no-skip] [GROUP | GROUP/NAME]...
+#
+# Runs the tests of test.d and reports in KTAP. They load and unload RDMA drivers and run an NFS
+# server, so they belong in a throw-away machine.
+#
+# A test is a bash file with these header lines:
+#   # description: what it shows
+#   # requires: programs, and modules as module:NAME; it is skipped without them
+#   # variants: words; it is run once for each, as $VARIANT
+#   # timeout: seconds, 180 by default
+set -u
+
+SELFTESTS=$(dirname "$(realpath "$0")")
+export SELFTESTS PATH=$SELFTESTS/progs:$PATH
+readonly KSFT_SKIP=4
+
+header() { sed -n "s/^# $1: *//p" "$2"; }
+
+# Runs one test file in this process.
+run_case() {
+	local lib need
+	set -eEuo pipefail
+	for lib in "$SELFTESTS"/lib/*.sh; do
+		# shellcheck source=/dev/null
+		. "$lib"
+	done
+	for need in $(header requires "$1"); do
+		require "$need"
+	done
+	begin_test
+	# shellcheck source=/dev/null
+	. "$1"
+}
+
+if [[ ${1:-} == --case ]]; then
+	run_case "$2"
+	exit
+fi
+
+may_skip=1
+if [[ ${1:-} == --no-skip ]]; then
+	may_skip=0
+	shift
+fi
+
+cases=()
+for name in "${@:-.}"; do
+	mapfile -t files < <(find "$SELFTESTS/test.d/${name%.tc}"{,.tc} -name '*.tc' 2>/dev/null | sort)
+	((${#files[@]})) || { echo "no test or group $name in $SELFTESTS/test.d" >&2; exit 1; }
+	for file in "${files[@]}"; do
+		read -ra variants < <(header variants "$file") || variants=("")
+		for variant in "${variants[@]}"; do
+			cases+=("$variant:$(realpath "$file")")
+		done
+	done
+done
+
+echo "KTAP version 1"
+if ((EUID != 0)); then
+	echo "1..0 # SKIP the tests need root"
+	exit "$KSFT_SKIP"
+fi
+echo "1..${#cases[@]}"
+
+passed=0 failed=0 skipped=0
+log=$(mktemp)
+for index in "${!cases[@]}"; do
+	variant=${cases[index]%%:*} file=${cases[index]#*:}
+	name=${file#"$SELFTESTS"/test.d/}
+	title="$((index + 1)) ${name%.tc}${variant:+ ($variant)}: $(header description "$file")"
+	limit=$(header timeout "$file")
+	start=$SECONDS status=0
+
+	VARIANT=$variant timeout -k 20 $((${limit:-180} * ${SLOWDOWN:-1})) \
+		bash "$SELFTESTS/rdma_trace_test.sh" --case "$file" </dev/null >"$log" 2>&1 || status=$?
+	((status != 124)) || echo "timed out" >>"$log"
+
+	if ((status == 0)); then
+		sed -n 's/^note: /# /p' "$log"
+		echo "ok $title # $((SECONDS - start)) s"
+		passed=$((passed + 1))
+	elif ((status == KSFT_SKIP && may_skip)); then
+		echo "ok $title # SKIP $(tail -n 1 "$log")"
+		skipped=$((skipped + 1))
+	else
+		tail -n 100 "$log" | sed 's/^/# /'
+		echo "not ok $title # $((SECONDS - start)) s"
+		failed=$((failed + 1))
+	fi
+done
+rm -f "$log"
+
+echo "# Totals: pass:$passed fail:$failed xfail:0 xpass:0 skip:$skipped error:0"
+((failed == 0))
