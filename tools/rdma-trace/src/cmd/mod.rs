@@ -3,6 +3,7 @@
 //! The command line. Each subcommand is a module with an `Args` and a `run`.
 
 mod completions;
+pub mod run;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -18,12 +19,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Completions(completions::Args),
 }
 
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
+            Command::Run(args) => run::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `rdma-trace run`.
+
+mod library;
+mod program;
+
+use anyhow::{anyhow, bail, Result};
+use clap::ValueEnum;
+use rdma_trace_verbs::{Registration, SINKS_VARIABLE};
+use std::ffi::{CStr, OsString};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Run a program so that its libibverbs calls can be traced
+///
+/// The program takes this command's place, with its process id, signals and exit status. Its
+/// events go to user_events (rdma_verbs_*, for ftrace and perf) and to LTTng-UST (rdma_verbs:*).
+/// They cost almost nothing until one of those enables them, which can be done at any time.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("action").required(true))]
+pub struct Args {
+    /// Offer the events to this sink only
+    #[arg(long, requires = "program")]
+    sink: Option<Sink>,
+
+    /// Define the user events for good, so that they can be enabled before a program starts
+    #[arg(long, group = "action")]
+    register: bool,
+
+    /// Undo --register
+    #[arg(long, group = "action")]
+    unregister: bool,
+
+    /// Print the path of the library, for use in LD_PRELOAD
+    #[arg(long, group = "action")]
+    print_library: bool,
+
+    /// The program and its arguments
+    #[arg(group = "action", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    program: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Sink {
+    UserEvents,
+    Lttng,
+}
+
+impl Sink {
+    fn name(self) -> &'static str {
+        match self {
+            Self::UserEvents => "user_events",
+            Self::Lttng => "lttng",
+        }
+    }
+
+    /// Why this sink cannot be used, if it cannot.
+    fn problem(self) -> Option<String> {
+        match self {
+            Self::UserEvents => Registration::available().err().map(explain),
+            Self::Lttng => (!can_load(c"liblttng-ust-tracepoint.so.1"))
+                .then(|| "LTTng-UST 2.13 or later is not installed (liblttng-ust1)".into()),
+        }
+    }
+}
+
+fn can_load(library: &CStr) -> bool {
+    // SAFETY: `library` is a string, and names one whose constructors start nothing.
+    !unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY) }.is_null()
+}
+
+fn explain(error: io::Error) -> String {
+    let advice = match error.kind() {
+        ErrorKind::PermissionDenied => "it needs root, or write access to user_events_data",
+        ErrorKind::NotFound => "it needs tracefs on /sys/kernel/tracing, and CONFIG_USER_EVENTS",
+        ErrorKind::ResourceBusy => "disable the events, and end the traced programs",
+        ErrorKind::AddrInUse => "another format is registered under one of the names",
+        _ => "see dmesg and /sys/kernel/tracing/error_log",
+    };
+    format!("user_events: {error}: {advice}")
+}
+
+fn warn(message: std::fmt::Arguments) {
+    let _ = writeln!(io::stderr(), "rdma-trace: {message}");
+}
+
+/// Whether this process was started with `SIGPIPE` ignored, as a service is. Rust's runtime
+/// changes that before `main`, and `Command` changes it again.
+static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
+
+#[used]
+#[link_section = ".init_array"]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        // SAFETY: All zeros is a valid `sigaction`, and this call only fills it in.
+        let action = unsafe {
+            let mut action = std::mem::zeroed();
+            libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action);
+            action
+        };
+        IGNORED_SIGPIPE.store(action.sa_sigaction == libc::SIG_IGN, Relaxed);
+    }
+    note
+};
+
+/// A command that runs `argv` with the verbs tracer preloaded. If the tracer cannot reach the
+/// program, this says so on standard error, and the command runs it all the same.
+pub fn command(argv: &[OsString]) -> Result<Command> {
+    let [name, arguments @ ..] = argv else {
+        bail!("no program to run");
+    };
+    let mut command = Command::new(name);
+    command.args(arguments);
+
+    let obstacle = program::obstacle(name);
+    if let Some(obstacle) = obstacle {
+        warn(format_args!("{name:?} runs untraced: {obstacle}"));
+    }
+    if obstacle.is_none_or(program::Obstacle::tolerates_preload) {
+        match library::find() {
+            Ok(library) => {
+                // The user's own come first: an allocator or a sanitizer may depend on that.
+                let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+                preload.push(if preload.is_empty() { "" } else { ":" });
+                preload.push(library);
+                command.env("LD_PRELOAD", preload);
+            }
+            Err(error) => warn(format_args!("{name:?} runs untraced: {error:#}")),
+        }
+    }
+    if IGNORED_SIGPIPE.load(Relaxed) {
+        let ignore = || {
+            // SAFETY: Ignoring a signal runs no code.
+            unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+            Ok(())
+        };
+        // SAFETY: `signal` is async-signal-safe.
+        unsafe { command.pre_exec(ignore) };
+    }
+    Ok(command)
+}
+
+/// Becomes the program, or returns a shell's status for one that cannot be run.
+fn exec(argv: &[OsString], sink: Option<Sink>) -> Result<ExitCode> {
+    let mut command = command(argv)?;
+    if let Some(sink) = sink {
+        command.env(SINKS_VARIABLE, sink.name());
+    }
+    let sinks = sink
+        .as_ref()
+        .map_or(Sink::value_variants(), std::slice::from_ref);
+    if let Some(problems) = sinks
+        .iter()
+        .map(|s| s.problem())
+        .collect::<Option<Vec<_>>>()
+    {
+        warn(format_args!(
+            "the events have nowhere to go: {}",
+            problems.join("; ")
+        ));
+    }
+    let error = command.exec();
+    warn(format_args!(
+        "cannot run {:?}: {error}",
+        command.get_program()
+    ));
+    let missing = error.kind() == ErrorKind::NotFound;
+    Ok(ExitCode::from(if missing { 127 } else { 126 }))
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    if args.register {
+        Registration::persist().map_err(|error| anyhow!(explain(error)))?;
+    } else if args.unregister {
+        Registration::remove().map_err(|error| anyhow!(explain(error)))?;
+    } else if args.print_library {
+        io::stdout().write_all(&[library::find()?.as_os_str().as_bytes(), b"\n"].concat())?;
+    } else {
+        return exec(&args.program, args.sink);
+    }
+    Ok(ExitCode::SUCCESS)
+}

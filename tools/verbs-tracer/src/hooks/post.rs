@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `ibv_post_send`, `ibv_post_recv` and `ibv_post_srq_recv`.
+
+use super::{device, extended, hook, qp_key};
+use crate::events::{Event, PostErr, PostRecv, PostSend};
+use crate::objects::{Ah, Qp};
+use crate::sinks::any;
+use crate::sys::*;
+use crate::trace::{self, Posted, Request, JOINING, SEND_EVENTS};
+use crate::util::list::{List, Pool};
+use std::ffi::c_int;
+use std::mem::offset_of;
+use std::sync::atomic::Ordering::Relaxed;
+
+const RECV_EVENTS: u32 = PostRecv::BIT | PostErr::BIT;
+
+pub(super) static SENDS: Pool<Request<PostSend>> = Pool::new();
+static RECEIVES: Pool<Request<PostRecv>> = Pool::new();
+
+hook!(
+    post_send(qp: *mut ibv_qp, wr: *mut ibv_send_wr, bad: *mut *mut ibv_send_wr) -> c_int,
+    any(SEND_EVENTS | JOINING.bit()),
+    send
+);
+hook!(
+    post_recv(qp: *mut ibv_qp, wr: *mut ibv_recv_wr, bad: *mut *mut ibv_recv_wr) -> c_int,
+    any(RECV_EVENTS),
+    receive
+);
+hook!(
+    post_srq_recv(srq: *mut ibv_srq, wr: *mut ibv_recv_wr, bad: *mut *mut ibv_recv_wr) -> c_int,
+    any(RECV_EVENTS),
+    receive_shared
+);
+
+/// # Safety
+///
+/// `bad` is what the program gave to the post that returned `result`.
+#[inline(always)]
+unsafe fn posted<W>(result: c_int, bad: *mut *mut W) -> Posted {
+    let said = result != 0 && !bad.is_null();
+    // SAFETY: It points to the program's variable. The address in that is only compared.
+    let bad_wr = if said {
+        unsafe { bad.read_volatile() as usize }
+    } else {
+        0
+    };
+    Posted { result, bad_wr }
+}
+
+/// The bytes in a scatter list. It is all ones for a list that the provider is going to refuse
+/// unread, which need not be readable.
+///
+/// # Safety
+///
+/// If `count` is at most `limit`, `list` is null or has that many entries.
+#[inline(always)]
+pub(super) unsafe fn length(list: *const ibv_sge, count: usize, limit: u32) -> u32 {
+    if count > limit as usize || (count > 0 && list.is_null()) {
+        return u32::MAX;
+    }
+    // SAFETY: By the requirement above.
+    (0..count).fold(0, |sum, n| {
+        sum.saturating_add(unsafe { (*list.add(n)).length })
+    })
+}
+
+/// # Safety
+///
+/// The requirement of all traced functions.
+#[inline(always)]
+unsafe fn send(
+    qp: *mut ibv_qp,
+    first: *mut ibv_send_wr,
+    bad: *mut *mut ibv_send_wr,
+    provider: post_send::Function,
+) -> c_int {
+    // SAFETY: The queue pair is live.
+    let (key, datagram) = unsafe { (qp_key(qp), (*qp).qp_type == IBV_QPT_UD) };
+    let known = Qp::find(key);
+    let (sl, max_sge) = known.map_or((u8::MAX, 0), |qp| {
+        (qp.sl.load(Relaxed), qp.max_sge.load(Relaxed))
+    });
+    // SAFETY: The requests are the caller's until the provider has them. Only the fields that
+    // their opcode and the queue pair's type give a meaning are read.
+    List::with(&SENDS, |requests| unsafe {
+        let mut wr = first;
+        while !wr.is_null() {
+            let mut event = PostSend {
+                wr_id: (*wr).wr_id,
+                num_sge: (*wr).num_sge,
+                lqpn: key.1,
+                rqpn: u32::MAX,
+                send_flags: (*wr).send_flags,
+                msg_len: match (*wr).opcode {
+                    IBV_WR_LOCAL_INV | IBV_WR_BIND_MW => 0,
+                    _ => length((*wr).sg_list, (*wr).num_sge as usize, max_sge),
+                },
+                opcode: (*wr).opcode as u8,
+                sl,
+                t_class: u8::MAX,
+            };
+            if datagram {
+                Ah::address(&mut event, (*wr).wr.ud.ah as usize, (*wr).wr.ud.remote_qpn);
+            }
+            if !requests.push((event, wr as usize)) {
+                break;
+            }
+            wr = (*wr).next;
+        }
+        let post = || posted(provider(qp, first, bad), bad);
+        trace::sends(device((*qp).context), known, requests, post)
+    })
+}
+
+/// # Safety
+///
+/// `context` is open, and `wr` is the list that `post` posts.
+#[inline(always)]
+unsafe fn receives(
+    context: *const ibv_context,
+    (rqn, is_srq): (u32, bool),
+    mut wr: *const ibv_recv_wr,
+    post: impl FnOnce() -> Posted,
+) -> c_int {
+    // SAFETY: The requests are the caller's until the provider has them.
+    List::with(&RECEIVES, |requests| unsafe {
+        while !wr.is_null() {
+            let event = PostRecv {
+                wr_id: (*wr).wr_id,
+                num_sge: (*wr).num_sge,
+                rqn,
+                is_srq: is_srq.into(),
+            };
+            if !requests.push((event, wr as usize)) {
+                break;
+            }
+            wr = (*wr).next;
+        }
+        trace::receives(device(context), requests, post)
+    })
+}
+
+/// # Safety
+///
+/// The requirement of all traced functions.
+#[inline(always)]
+unsafe fn receive(
+    qp: *mut ibv_qp,
+    wr: *mut ibv_recv_wr,
+    bad: *mut *mut ibv_recv_wr,
+    provider: post_recv::Function,
+) -> c_int {
+    // SAFETY: By that requirement.
+    unsafe {
+        let post = || posted(provider(qp, wr, bad), bad);
+        receives((*qp).context, ((*qp).qp_num, false), wr, post)
+    }
+}
+
+/// # Safety
+///
+/// The requirement of all traced functions.
+#[inline(always)]
+unsafe fn receive_shared(
+    srq: *mut ibv_srq,
+    wr: *mut ibv_recv_wr,
+    bad: *mut *mut ibv_recv_wr,
+    provider: post_srq_recv::Function,
+) -> c_int {
+    // SAFETY: By that requirement. `extended` vouches for `get_srq_num`.
+    unsafe {
+        let context = (*srq).context;
+        let table = extended(context, offset_of!(verbs_context, get_srq_num));
+        // Few providers number a queue that is not XRC's. The kernel's handle then stands in.
+        let mut number = 0;
+        let get = table.and_then(|table| (*table).get_srq_num);
+        if get.is_none_or(|get| get(srq, &mut number) != 0) {
+            number = (*srq).handle;
+        }
+        let post = || posted(provider(srq, wr, bad), bad);
+        receives(context, (number, true), wr, post)
+    }
+}

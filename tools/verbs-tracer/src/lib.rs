@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Traces any libibverbs program from a preloaded library.
+//!
+//! libibverbs' data path is inline calls through function tables, which no symbol interposition
+//! sees. So `exports` wraps the few functions that make objects, and `hooks` patches those objects'
+//! tables. Both turn C's pointers into plain values for `trace`, which decides what events to give
+//! to the `sinks`.
+//!
+//! The crate is compiled twice. With `cfg(preload)` it is the shared library. Without, it is what
+//! the `rdma-trace` command links: it interposes nothing, and holds the shared library as
+//! [`IMAGE`].
+
+// A panic would abort the traced program.
+#![cfg_attr(
+    not(test),
+    deny(
+        clippy::expect_used,
+        clippy::indexing_slicing,
+        clippy::panic,
+        clippy::unwrap_used
+    )
+)]
+
+mod events;
+#[doc(hidden)]
+pub mod exports;
+mod hooks;
+mod loss;
+mod objects;
+mod pending;
+mod sinks;
+mod sys;
+mod trace;
+mod util;
+
+pub use sinks::user_events::Registration;
+
+/// The environment variable that limits the sinks to those it lists, with commas between them.
+pub const SINKS_VARIABLE: &str = "RDMA_TRACE_SINKS";
+
+/// The file name of the shared library.
+pub const LIBRARY_NAME: &str = "librdma_trace_verbs.so";
+
+/// The contents of the shared library.
+#[cfg(not(preload))]
+pub static IMAGE: &[u8] = include_bytes!(env!("VERBS_LIBRARY"));

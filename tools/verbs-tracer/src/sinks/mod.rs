@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Where events go, and whether anyone listens.
+
+mod lttng;
+pub mod user_events;
+
+use crate::events::{Event, COUNT};
+use crate::util::lock::Lock;
+use crate::util::os;
+use crate::{loss, sys, SINKS_VARIABLE};
+use std::ffi::c_char;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+const NAME_MAX: usize = sys::IBV_SYSFS_NAME_MAX as usize;
+
+/// The most that an event's integer fields may take.
+const FIELDS_MAX: usize = 32;
+
+/// The kernel keeps an event's bit set here while user_events wants it. The bits above those are
+/// the latches'.
+static FLAGS: AtomicU32 = AtomicU32::new(0);
+
+/// The name of a device, as `struct ibv_device` holds it.
+#[derive(Clone, Copy)]
+pub struct Device<'a>(pub &'a [c_char; NAME_MAX]);
+
+/// Whether a sink wants one of the events in `set`, or one of the latches in it is held.
+///
+/// This is all that a verb pays while tracing is off.
+#[inline(always)]
+pub fn any(set: u32) -> bool {
+    FLAGS.load(Relaxed) & set != 0 || lttng::any(set)
+}
+
+/// Follows whether any of `EVENTS` is wanted, for state that spans several calls.
+///
+/// Calls go unseen while tracing is off, so what was recorded before is stale. A held latch
+/// keeps the hooks running until one of them has noticed, and has started a new epoch.
+pub struct Latch<const EVENTS: u32, const NUMBER: usize> {
+    epoch: AtomicU32,
+}
+
+impl<const EVENTS: u32, const NUMBER: usize> Latch<EVENTS, NUMBER> {
+    const BIT: u32 = 1 << (COUNT + NUMBER);
+
+    pub const fn new() -> Self {
+        Self {
+            epoch: AtomicU32::new(0),
+        }
+    }
+
+    /// The latch as a set, for [`any`].
+    #[inline(always)]
+    pub const fn bit(&self) -> u32 {
+        Self::BIT
+    }
+
+    #[inline]
+    pub fn epoch(&self) -> u32 {
+        self.epoch.load(SeqCst)
+    }
+
+    /// Brings the latch up to date, and gives the epoch if it is held.
+    #[inline]
+    pub fn update(&self) -> Option<u32> {
+        let (epoch, wanted) = (self.epoch(), any(EVENTS));
+        if wanted != any(Self::BIT) {
+            self.switch(wanted);
+        }
+        wanted.then_some(epoch)
+    }
+
+    #[cold]
+    fn switch(&self, wanted: bool) {
+        if wanted {
+            FLAGS.fetch_or(Self::BIT, SeqCst);
+        } else {
+            FLAGS.fetch_and(!Self::BIT, SeqCst);
+            self.epoch.fetch_add(1, SeqCst);
+        }
+    }
+}
+
+/// An event's fields and device, ready for either sink.
+struct Record<'a> {
+    /// The array that holds the device's name, and the name's length without a NUL.
+    name: (&'a [u8; NAME_MAX], usize),
+    fields: &'a [u8],
+}
+
+/// Gives `event` to the sinks that want it. This may change `errno`.
+#[inline(always)]
+pub fn emit<E: Event>(device: Device, event: &E) {
+    const { assert!(size_of::<E>() <= FIELDS_MAX) };
+    if !any(E::BIT) {
+        return;
+    }
+    // SAFETY: An `Event` has no padding, `c_char` is a byte, and `strnlen` stays in the array.
+    let record = unsafe {
+        let len = sys::strnlen(device.0.as_ptr(), (NAME_MAX - 1) as _) as usize;
+        Record {
+            name: (&*device.0.as_ptr().cast(), len.min(NAME_MAX - 1)),
+            fields: std::slice::from_raw_parts(std::ptr::from_ref(event).cast(), size_of::<E>()),
+        }
+    };
+    if FLAGS.load(Relaxed) & E::BIT != 0 {
+        user_events::write(E::ID, &record);
+    }
+    if lttng::any(E::BIT) {
+        lttng::write(E::ID, &record);
+    }
+}
+
+/// Connects to the sinks that can be had, or connects again.
+///
+/// This runs when a device is opened, so a program that uses no RDMA gets no descriptor and no
+/// thread from the tracer.
+pub fn start() {
+    static STATE: Lock<(bool, Option<os::FileId>)> = Lock::new((false, None));
+
+    let list = std::env::var(SINKS_VARIABLE);
+    let wanted = |sink| {
+        list.as_ref()
+            .map_or(true, |l| l.split(',').any(|s| s == sink))
+    };
+    os::uncancelled(|| {
+        STATE.with(|(started, file)| {
+            if wanted("user_events") {
+                user_events::start(&FLAGS, file);
+            }
+            if !std::mem::replace(started, true) {
+                loss::report_at_exit();
+                if wanted("lttng") {
+                    lttng::start();
+                }
+            }
+        });
+    });
+}

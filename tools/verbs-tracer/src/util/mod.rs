@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Safe interfaces over libc and over shared memory. Nothing here knows of RDMA.
+
+pub mod list;
+pub mod lock;
+pub mod os;
+pub mod table;

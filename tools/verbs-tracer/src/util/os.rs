@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The little of libc that the data path uses. None of it is a cancellation point.
+
+use crate::sys;
+use std::ffi::{c_int, c_long};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::RawFd;
+
+/// Puts `errno` back when dropped.
+pub struct Errno {
+    place: *mut c_int,
+    pub value: c_int,
+}
+
+impl Errno {
+    pub fn save() -> Self {
+        // SAFETY: Every thread has an `errno`.
+        let (place, value) = unsafe {
+            let place = sys::__errno_location();
+            (place, *place)
+        };
+        Self { place, value }
+    }
+}
+
+impl Drop for Errno {
+    fn drop(&mut self) {
+        // SAFETY: `Errno` is not `Send`, so this is still the running thread's `errno`.
+        unsafe { *self.place = self.value };
+    }
+}
+
+/// Runs `work` with the thread's cancellation put off.
+pub fn uncancelled(work: impl FnOnce()) {
+    let mut state = 0;
+    // SAFETY: `state` is writable.
+    unsafe { sys::pthread_setcancelstate(sys::PTHREAD_CANCEL_DISABLE as c_int, &mut state) };
+    work();
+    // SAFETY: As above.
+    unsafe { sys::pthread_setcancelstate(state, &mut state) };
+}
+
+/// Blocks all signals in this thread.
+pub fn block_signals() {
+    let mut all = sys::sigset_t::default();
+    // SAFETY: `all` is a valid set, and the old one is not asked for.
+    unsafe {
+        sys::sigfillset(&mut all);
+        sys::pthread_sigmask(sys::SIG_BLOCK as c_int, &all, std::ptr::null_mut());
+    }
+}
+
+/// A number other than zero that no other running thread of the process has.
+pub fn thread_id() -> usize {
+    // SAFETY: It has no preconditions.
+    unsafe { sys::pthread_self() as usize }
+}
+
+/// The monotonic clock, in nanoseconds.
+pub fn now() -> u64 {
+    let mut time = sys::timespec::default();
+    // SAFETY: `time` is writable.
+    unsafe { sys::clock_gettime(sys::CLOCK_MONOTONIC as _, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub fn write(fd: RawFd, bytes: &[u8]) -> io::Result<()> {
+    let number = sys::SYS_write as c_long;
+    // SAFETY: The kernel only reads `bytes`.
+    match unsafe { sys::syscall(number, c_long::from(fd), bytes.as_ptr(), bytes.len()) } {
+        ..0 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+/// Tells one open file from another.
+#[derive(Clone, Copy, PartialEq)]
+pub struct FileId(sys::__dev_t, sys::__ino_t);
+
+impl FileId {
+    /// The file that `fd` is open on, if any.
+    pub fn of(fd: RawFd) -> Option<Self> {
+        let mut stat = MaybeUninit::uninit();
+        // SAFETY: `stat` is writable, and `fstat` fills it when it succeeds.
+        let stat = unsafe { (sys::fstat(fd, stat.as_mut_ptr()) == 0).then(|| stat.assume_init()) }?;
+        Some(Self(stat.st_dev, stat.st_ino))
+    }
+}
