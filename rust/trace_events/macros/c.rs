@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The C side of a declaration: a trace header, as one would write it by hand.
+//!
+//! The blocks of a crate are joined into one file. `<trace/define_trace.h>` reads that file again
+//! for each stage of each block, so a block hides from all stages but its own.
+
+use crate::{
+    model::{Block, Class, Event, Field, Int, Kind, Print},
+    names, rust,
+};
+
+/// Stands on both sides of a Rust constant in the text. No declaration can hold one.
+pub(crate) const CONSTANT_MARK: char = '\u{1}';
+
+/// Text that becomes the value of the Rust expression `expr` when the crate is compiled.
+pub(crate) fn constant(expr: &str) -> String {
+    format!("{CONSTANT_MARK}{expr}{CONSTANT_MARK}")
+}
+
+pub(crate) fn size_of(int: Int) -> String {
+    match int.width() {
+        "size" => constant("::core::mem::size_of::<usize>()"),
+        _ => int.max_size().to_string(),
+    }
+}
+
+impl Field {
+    fn rel(&self) -> &'static str {
+        if self.relative {
+            "rel_"
+        } else {
+            ""
+        }
+    }
+
+    /// `__get_str(name)` and its kin.
+    pub(crate) fn getter(&self, what: &str) -> String {
+        format!("__get_{}{what}({})", self.rel(), self.name)
+    }
+
+    /// Its member of the structure that the tracepoint is given.
+    fn argument(&self) -> String {
+        let ty = match self.kind {
+            Kind::Int(int) | Kind::Named { int, .. } => format!("{} ", int.c),
+            Kind::Bool => "bool ".into(),
+            Kind::Pointer => "const void *".into(),
+            Kind::Task => "struct task_struct *".into(),
+            Kind::Array { int, .. } => format!("const {} *", int.c),
+            Kind::Text { .. } | Kind::FixedText { .. } => "struct rust_trace_str ".into(),
+            Kind::Slice { .. } | Kind::Bitmap { .. } => "struct rust_trace_slice ".into(),
+            Kind::Cpumask => "const struct cpumask *".into(),
+            Kind::SockAddr => "struct rust_trace_addr ".into(),
+        };
+        format!("{ty}{};", self.name)
+    }
+
+    /// Its line of `TP_STRUCT__entry()`. This is where lengths are clamped.
+    fn declaration(&self) -> String {
+        let (name, rel) = (&self.name, self.rel());
+        let clamped = |most: usize| format!("rust_trace_clamp(args->{name}.len, {most})");
+        match self.kind {
+            Kind::Int(int) | Kind::Named { int, .. } => format!("__field({}, {name})", int.c),
+            Kind::Bool => format!("__field(bool, {name})"),
+            Kind::Pointer => format!("__field(const void *, {name})"),
+            Kind::Task => format!("__field(pid_t, {name})"),
+            Kind::Array { int, len } => format!("__array({}, {name}, {len})", int.c),
+            Kind::FixedText { size, .. } => format!("__array(char, {name}, {size})"),
+            Kind::Text { max, .. } => format!(
+                "__{rel}string_len({name}, args->{name}.ptr, {})",
+                clamped(max)
+            ),
+            Kind::Slice { int, max } => format!(
+                "__{rel}dynamic_array({}, {name}, {})",
+                int.c,
+                clamped(max + 1)
+            ),
+            Kind::Bitmap { max } => format!("__{rel}bitmask({name}, {})", clamped(max + 1)),
+            Kind::Cpumask => format!("__{rel}cpumask({name})"),
+            Kind::SockAddr => {
+                format!("__{rel}sockaddr({name}, rust_trace_addr_size(&args->{name}))")
+            }
+        }
+    }
+
+    /// Where its data goes, and how much room was reserved there.
+    fn room(&self) -> String {
+        format!("rust_trace_{}room({})", self.rel(), self.name)
+    }
+
+    /// Its line of `TP_fast_assign()`. Each fills exactly the room that was reserved.
+    fn assignment(&self) -> String {
+        let (name, room) = (&self.name, self.room());
+        match self.kind {
+            Kind::Task => format!("__entry->{name} = args->{name}->pid;"),
+            Kind::Array { .. } => {
+                format!("rust_trace_put(__entry->{name}, sizeof(__entry->{name}), args->{name});")
+            }
+            Kind::FixedText { size, .. } => {
+                format!("rust_trace_put_fixed(__entry->{name}, {size}, &args->{name});")
+            }
+            Kind::Text { .. } => format!("rust_trace_put_str({room}, &args->{name});"),
+            Kind::Slice { .. } => format!("rust_trace_put({room}, args->{name}.ptr);"),
+            Kind::Bitmap { .. } => {
+                format!("rust_trace_put_bits({room}, args->{name}.ptr, args->{name}.len);")
+            }
+            Kind::Cpumask => {
+                format!("rust_trace_put_bits({room}, cpumask_bits(args->{name}), nr_cpu_ids);")
+            }
+            Kind::SockAddr => format!("rust_trace_put_addr({room}, &args->{name});"),
+            _ => format!("__entry->{name} = args->{name};"),
+        }
+    }
+
+    /// Its member of the record.
+    fn member(&self) -> String {
+        match (self.kind.is_dynamic(), self.relative) {
+            (false, _) => self.name.clone(),
+            (true, false) => format!("__data_loc_{}", self.name),
+            (true, true) => format!("__rel_loc_{}", self.name),
+        }
+    }
+}
+
+fn indented(depth: usize, lines: impl IntoIterator<Item = String>) -> String {
+    lines
+        .into_iter()
+        .map(|line| format!("{}{line}\n", "\t".repeat(depth)))
+        .collect()
+}
+
+/// Keeps a header's macro from replacing any of `names` in `code`.
+fn hiding<'a>(names: impl IntoIterator<Item = &'a str>, code: String) -> String {
+    let (mut before, mut after) = (String::new(), String::new());
+    for name in names.into_iter().filter(|name| names::may_hide(name)) {
+        before += &format!("#pragma push_macro(\"{name}\")\n#undef {name}\n");
+        after += &format!("#pragma pop_macro(\"{name}\")\n");
+    }
+    format!("{before}{code}{after}")
+}
+
+impl Class {
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+
+    fn args_type(&self) -> String {
+        format!("struct {}__args", self.c_name)
+    }
+
+    /// The tracepoint's parameters, each passed through `pass` with its type, its name and its
+    /// field. perf can only take a count or a task from a parameter of its own.
+    fn parameters(&self, pass: impl Fn(&str, &str, Option<&Field>) -> String) -> String {
+        let mut list = vec![pass(&format!("const {} *", self.args_type()), "args", None)];
+        list.extend(
+            self.fields
+                .iter()
+                .filter(|field| field.perf)
+                .map(|field| match field.kind {
+                    Kind::Task => pass("struct task_struct *", "task", Some(field)),
+                    _ => pass("u64 ", "count", Some(field)),
+                }),
+        );
+        list.join(", ")
+    }
+
+    fn prototype(&self) -> String {
+        self.parameters(|ty, name, _| format!("{ty}{name}"))
+    }
+
+    fn signature(&self) -> String {
+        format!(
+            "TP_PROTO({}), TP_ARGS({})",
+            self.prototype(),
+            self.parameters(|_, name, _| name.into())
+        )
+    }
+
+    /// The structure that the tracepoint is given, checked against the layout that `rustc` chose.
+    fn arguments(&self) -> String {
+        let (ty, raw) = (self.args_type(), rust::raw_type(self));
+        let mut code = format!(
+            "{ty} {{\n{}}};\n",
+            indented(1, self.fields.iter().map(Field::argument))
+        );
+        let mut check = |c: String, rust: String| {
+            code += &format!(
+                "_Static_assert({c} == {}, \"Rust and C disagree\");\n",
+                constant(&rust)
+            );
+        };
+        check(
+            format!("sizeof({ty})"),
+            format!("::core::mem::size_of::<{raw}>()"),
+        );
+        for Field { name, ident, .. } in &self.fields {
+            check(
+                format!("__builtin_offsetof({ty}, {name})"),
+                format!("::core::mem::offset_of!({raw}, {ident})"),
+            );
+        }
+        hiding(self.names(), code)
+    }
+
+    fn definition(&self, name: &str, print: &Print) -> String {
+        let mut assign: Vec<_> = self.fields.iter().map(Field::assignment).collect();
+        let members: Vec<_> = self.fields.iter().map(Field::member).collect();
+        assign.extend(
+            members
+                .windows(2)
+                .map(|pair| format!("rust_trace_zero_gap({}, {});", pair[0], pair[1])),
+        );
+        assign.push(
+            match self.fields.iter().rfind(|field| field.kind.is_dynamic()) {
+                Some(last) => format!("rust_trace_zero_tail(rust_trace_end({}));", last.room()),
+                None => "rust_trace_zero_tail(__entry->__data);".into(),
+            },
+        );
+        let code = format!(
+            "DECLARE_EVENT_CLASS({name},\n\tTP_PROTO({}),\n\tTP_ARGS({}),\n\
+             \tTP_STRUCT__entry(\n{}\t),\n\tTP_fast_assign(\n{}\t),\n\
+             \tTP_printk(\"{}\",\n\t\t{})\n);\n",
+            self.prototype(),
+            self.parameters(|_, name, field| match field {
+                Some(_) => format!("__perf_{name}({name})"),
+                None => name.into(),
+            }),
+            indented(2, self.fields.iter().map(Field::declaration)),
+            indented(2, assign),
+            print.format,
+            print.args.join(",\n\t\t"),
+        );
+        hiding(self.names().chain([name]), code)
+    }
+}
+
+fn definition(block: &Block, event: &Event) -> String {
+    let class = &block.classes[event.class];
+    let (name, signature) = (&event.name, class.signature());
+    // `DEFINE_EVENT_PRINT()` has no form with callbacks, so another format makes another class.
+    let (own_class, template) = match &event.print {
+        Some(print) => (class.definition(name, print), name),
+        None => (String::new(), &class.c_name),
+    };
+    let code = if event.bare {
+        format!("DECLARE_TRACE({name}, {signature});\n")
+    } else if block.has_callbacks(event) {
+        let (reg, unreg) = (event.symbol("reg"), event.symbol("unreg"));
+        format!("DEFINE_EVENT_FN({template}, {name}, {signature}, {reg}, {unreg});\n")
+    } else {
+        format!("DEFINE_EVENT({template}, {name}, {signature});\n")
+    };
+    own_class + &hiding([name.as_str(), template], code)
+}
+
+/// The functions that Rust calls: one fires the event, one adds or removes a probe.
+fn entry_points(block: &Block, event: &Event) -> String {
+    let class = &block.classes[event.class];
+    let (tracepoint, thunk) = (event.tracepoint(), event.symbol("thunk"));
+    let (emit, probe) = (
+        block.typed_symbol(event, "emit"),
+        block.typed_symbol(event, "probe"),
+    );
+    let (ty, prototype) = (class.args_type(), class.prototype());
+    let values = class.parameters(|_, name, field| match field {
+        Some(field) => format!("args->{}", field.name),
+        None => name.into(),
+    });
+    let perf_names = class
+        .fields
+        .iter()
+        .filter(|field| field.perf)
+        .map(|field| field.name.as_str());
+    let mut code = hiding(
+        perf_names,
+        format!("RUST_TRACE_EMIT({emit}, {ty}, __do_trace_{tracepoint}({values}))\n"),
+    );
+    code += &format!(
+        "RUST_TRACE_PROBE({probe}, {thunk}, register_trace_{tracepoint},\n\
+         \t\t unregister_trace_{tracepoint}, {prototype})\n"
+    );
+    if event.exported {
+        code += &hiding(
+            [tracepoint.as_str()],
+            format!("EXPORT_TRACEPOINT_SYMBOL_GPL({tracepoint});\n"),
+        );
+        code += &format!("EXPORT_SYMBOL_GPL({emit});\nEXPORT_SYMBOL_GPL({probe});\n");
+    }
+    code
+}
+
+/// Generates the C for `block`, with its constants still marked. There is none without events.
+pub(crate) fn generate(block: &Block) -> Option<String> {
+    let first = block.events.first().filter(|_| !block.imported)?;
+    let (system, id) = (&block.system, first.symbol("block"));
+    let (mut types, mut events, mut functions) = (String::new(), String::new(), String::new());
+
+    for (index, class) in block.classes.iter().enumerate() {
+        let mut users = block
+            .events
+            .iter()
+            .filter(|event| event.class == index)
+            .peekable();
+        if users.peek().is_some() {
+            types += &class.arguments();
+        }
+        if users.any(|event| !event.bare && event.print.is_none()) {
+            events += &class.definition(&class.c_name, &class.print);
+        }
+    }
+    for event in &block.events {
+        if block.has_callbacks(event) {
+            types += &format!(
+                "int {}(void);\nvoid {}(void);\n",
+                event.symbol("reg"),
+                event.symbol("unreg")
+            );
+        }
+        events += &definition(block, event);
+        functions += &entry_points(block, event);
+    }
+
+    let mut define =
+        format!("#define {id}_reading\n#include <trace/define_trace.h>\n#undef {id}_reading\n");
+    if block.events.iter().any(|event| block.watches(event)) {
+        let (reg, settled) = (first.symbol("class_reg"), first.symbol("settled"));
+        define = format!(
+            "#ifdef CREATE_TRACE_POINTS\nRUST_TRACE_WATCHED_REG({reg}, {settled})\n#endif\n\
+             #define trace_event_reg {reg}\n{define}#undef trace_event_reg\n"
+        );
+    }
+    let define = hiding(system.split('-'), define);
+
+    Some(format!(
+        "\n/* system {system} */\n\
+         #ifndef TRACE_HEADER_MULTI_READ\n\
+         #include <linux/tracepoint.h>\n\
+         #undef TRACE_SYSTEM\n#define TRACE_SYSTEM {system}\n\
+         #undef TRACE_SYSTEM_VAR\n#define TRACE_SYSTEM_VAR {id}\n\
+         {types}#endif\n\n\
+         #if !defined(TRACE_HEADER_MULTI_READ) || defined({id}_reading)\n{events}#endif\n\n\
+         #ifndef TRACE_HEADER_MULTI_READ\n{define}#undef TRACE_SYSTEM_VAR\n\
+         #ifdef CREATE_TRACE_POINTS\n{functions}#endif\n#endif\n"
+    ))
+}
