@@ -13,10 +13,6 @@ nfs_server() {
 	defer umount -l "$EXPORT"
 	mountpoint -q /proc/fs/nfsd || mount -t nfsd nfsd /proc/fs/nfsd
 	mountpoint -q /run/rpc_pipefs || mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
-	# With no record of earlier clients, the server has no grace period to wait out.
-	rm -f /var/lib/nfs/nfsdcld/*
-	spawn nfsdcld --foreground --pipefsdir /run/rpc_pipefs
-	wait_for 30 test -s /var/lib/nfs/nfsdcld/main.sqlite
 	exportfs -i -o rw,fsid=0,insecure,no_root_squash,no_subtree_check "*:$EXPORT"
 	defer exportfs -ua
 	spawn rpc.mountd --foreground --no-nfs-version 3
@@ -24,8 +20,20 @@ nfs_server() {
 	defer nfs_server_stop
 }
 
-nfs_server_start() { rpc.nfsd --no-nfs-version 3 --grace-time 10 --rdma="$NFS_PORT" 4; }
-nfs_server_stop() { rpc.nfsd 0; }
+nfs_server_start() {
+	# With no record of earlier clients, the server has no grace period to wait out.
+	rm -f /var/lib/nfs/nfsdcld/*
+	nfsdcld --foreground --pipefsdir /run/rpc_pipefs 2>/dev/null &
+	NFSDCLD=$!
+	wait_for 30 test -s /var/lib/nfs/nfsdcld/main.sqlite
+	rpc.nfsd --no-nfs-version 3 --grace-time 10 --rdma="$NFS_PORT" 4
+}
+
+# nfsdcld spins once its server is gone.
+nfs_server_stop() {
+	rpc.nfsd 0
+	stop_process "$NFSDCLD" || true
+}
 
 # nfs_mount ADDRESS DIR [OPTIONS]
 nfs_mount() {

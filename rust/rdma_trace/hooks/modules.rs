@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Tells the registry of the drivers that are there, and of those that come and go.
+//!
+//! C header: [`include/linux/tracepoint.h`](srctree/include/linux/tracepoint.h)
+
+use super::{registry, sensor::Presence};
+use core::ptr::NonNull;
+use kernel::{bindings, error::to_result, prelude::*, types::Opaque};
+
+#[allow(improper_ctypes, reason = "the structures are only passed by pointer")]
+extern "C" {
+    fn rdma_trace_module_tracepoint(
+        module: *const bindings::module,
+        index: c_uint,
+    ) -> *mut bindings::tracepoint;
+}
+
+/// Something that a hook may have been waiting for, or be attached to.
+pub(crate) enum Change<'a> {
+    /// `tracepoint` is valid from when it is [`Presence::Loaded`] until the notice that it is not
+    /// has been dealt with. `module` is `None` for a driver that is built in.
+    Tracepoint {
+        module: Option<&'a CStr>,
+        name: &'a CStr,
+        tracepoint: NonNull<bindings::tracepoint>,
+        presence: Presence,
+    },
+}
+
+/// # Safety
+///
+/// `tracepoint` must be valid, and stay so as [`Change::Tracepoint`] says.
+unsafe fn announce(
+    module: Option<&CStr>,
+    tracepoint: *mut bindings::tracepoint,
+    presence: Presence,
+) {
+    let Some(tracepoint) = NonNull::new(tracepoint) else {
+        return;
+    };
+    // SAFETY: A tracepoint's name is a constant string of the module that it is in.
+    let name = unsafe { CStr::from_char_ptr((*tracepoint.as_ptr()).name) };
+    registry::notice(&Change::Tracepoint {
+        module,
+        name,
+        tracepoint,
+        presence,
+    });
+}
+
+/// # Safety
+///
+/// It is a callback for `for_each_kernel_tracepoint()`.
+unsafe extern "C" fn built_in(tracepoint: *mut bindings::tracepoint, _data: *mut c_void) {
+    // SAFETY: A tracepoint of the kernel proper is valid for ever.
+    unsafe { announce(None, tracepoint, Presence::Loaded) };
+}
+
+/// # Safety
+///
+/// It is a callback for the tracepoint module notifier.
+unsafe extern "C" fn coming_or_going(
+    _block: *mut bindings::notifier_block,
+    state: c_ulong,
+    data: *mut c_void,
+) -> c_int {
+    // SAFETY: `data` is a `struct tp_module`, whose module is there during the call. The name and
+    // the number of tracepoints do not change, and neither does the taint of interest.
+    let (module, name, count, taints) = unsafe {
+        let module = (*data.cast::<bindings::tp_module>()).mod_;
+        let name = CStr::from_char_ptr((&raw const (*module).name).cast());
+        (
+            module,
+            name,
+            (*module).num_tracepoints,
+            (&raw const (*module).taints).read_volatile(),
+        )
+    };
+    let presence = if state != bindings::module_state_MODULE_STATE_COMING as c_ulong {
+        Presence::NotLoaded
+    } else if taints & (1 << bindings::TAINT_OOT_MODULE) != 0 {
+        Presence::OutOfTree
+    } else {
+        Presence::Loaded
+    };
+    for index in 0..count {
+        // SAFETY: `index` is in range. The kernel frees no module that it has said is coming before
+        // it has said that it is going, and unregistering the notifier says so of them all.
+        unsafe {
+            announce(
+                Some(name),
+                rdma_trace_module_tracepoint(module, index),
+                presence,
+            )
+        };
+    }
+    registry::reconcile();
+    bindings::NOTIFY_OK as c_int
+}
+
+/// The subscription to those notices.
+///
+/// # Invariants
+///
+/// `block` is registered.
+#[pin_data(PinnedDrop)]
+pub(super) struct Notifier {
+    #[pin]
+    block: Opaque<bindings::notifier_block>,
+}
+
+// SAFETY: Any task can unregister the block.
+unsafe impl Send for Notifier {}
+
+// SAFETY: A shared reference allows nothing.
+unsafe impl Sync for Notifier {}
+
+impl Notifier {
+    /// Announces what is there already before it returns.
+    pub(super) fn new() -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
+            block <- Opaque::try_ffi_init(|block: *mut bindings::notifier_block| {
+                let contents = bindings::notifier_block { notifier_call: Some(coming_or_going), ..Default::default() };
+                // SAFETY: `block` is valid for writing and pinned, and `drop` unregisters it. The
+                // callbacks are made for these two functions.
+                to_result(unsafe {
+                    block.write(contents);
+                    bindings::for_each_kernel_tracepoint(Some(built_in), core::ptr::null_mut());
+                    bindings::register_tracepoint_module_notifier(block)
+                })
+            }),
+        })
+    }
+}
+
+#[pinned_drop]
+impl PinnedDrop for Notifier {
+    fn drop(self: Pin<&mut Self>) {
+        // SAFETY: It is registered, by the type invariant.
+        unsafe { bindings::unregister_tracepoint_module_notifier(self.block.get()) };
+    }
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! All sensors, kept in step with the events that are enabled and the drivers that are loaded.
+//!
+//! The kernel calls in with no pointer of ours, and may do so before the module's `init` and after
+//! its `exit`. So the sensors are in a static, which holds none at those times.
+//!
+//! The order of locks is `event_mutex` or `tracepoint_module_list_mutex`, then [`SOURCES`], then
+//! `tracepoints_mutex`.
+
+use super::{
+    modules::{Change, Notifier},
+    sensor::{AnySlot, Status},
+    Sensors, Source, Stats,
+};
+use kernel::{
+    fmt,
+    prelude::*,
+    sync::atomic::{Acquire, Atomic, Full},
+};
+
+extern "C" {
+    fn rdma_trace_queue_reconcile();
+    fn rdma_trace_disable_reconcile();
+}
+
+kernel::sync::global_lock! {
+    // SAFETY: `Registration::new` initialises it before it sets `READY` or registers a notifier,
+    // and nothing locks it before one of those.
+    unsafe(uninit) static SOURCES: Mutex<KVec<(&'static Source, Sensors)>> = KVec::new();
+}
+
+/// [`SOURCES`] is initialised.
+static READY: Atomic<bool> = Atomic::new(false);
+
+fn each_slot(mut f: impl FnMut(&mut dyn AnySlot)) {
+    for (_, sensors) in SOURCES.lock().iter_mut() {
+        sensors.0.iter_mut().for_each(|slot| f(&mut **slot));
+    }
+}
+
+pub(super) fn notice(change: &Change<'_>) {
+    each_slot(|slot| slot.notice(change));
+}
+
+#[export_name = "rdma_trace_reconcile"]
+pub(super) extern "C" fn reconcile() {
+    each_slot(|slot| slot.reconcile());
+}
+
+/// The watcher of every source's events.
+pub(crate) enum Demand {}
+
+impl trace_events::Watcher for Demand {
+    fn changing() {
+        // A BPF raw tracepoint causes no `settled`, and no probe can be added from here.
+        if READY.load(Acquire) {
+            // SAFETY: `Teardown` disables the work before the module can go.
+            unsafe { rdma_trace_queue_reconcile() };
+        }
+    }
+
+    fn settled() -> Result {
+        let mut result = Ok(());
+        if READY.load(Acquire) {
+            each_slot(|slot| {
+                slot.reconcile();
+                result = result.and(slot.take_failure());
+            });
+        }
+        result
+    }
+}
+
+/// Detaches and frees every sensor when it is dropped.
+struct Teardown;
+
+impl Drop for Teardown {
+    fn drop(&mut self) {
+        // SAFETY: It may sleep here. Queueing the work does nothing from now on.
+        unsafe { rdma_trace_disable_reconcile() };
+        *SOURCES.lock() = KVec::new();
+    }
+}
+
+/// The hook layer at work.
+pub(crate) struct Registration {
+    _notifier: Pin<KBox<Notifier>>,
+    _teardown: Teardown,
+}
+
+impl Registration {
+    /// Starts to attach `sources` on demand. It can be done once.
+    pub(crate) fn new(sources: &'static [Source]) -> Result<Self> {
+        static CLAIMED: Atomic<bool> = Atomic::new(false);
+        if CLAIMED.xchg(true, Full) {
+            return Err(EBUSY);
+        }
+
+        let mut all = KVec::new();
+        for source in sources {
+            let mut sensors = Sensors(KVec::new());
+            source.sensors.map_or(Ok(()), |list| list(&mut sensors))?;
+            all.push((source, sensors), GFP_KERNEL)?;
+        }
+        // SAFETY: `CLAIMED` lets this be reached only once.
+        unsafe { SOURCES.init() };
+        *SOURCES.lock() = all;
+        let teardown = Teardown;
+        READY.xchg(true, Full);
+
+        let notifier = KBox::pin_init(Notifier::new(), GFP_KERNEL)?;
+        // An event can be enabled from the moment the module is loaded.
+        reconcile();
+        Ok(Self {
+            _notifier: notifier,
+            _teardown: teardown,
+        })
+    }
+
+    /// Writes `SOURCE HOOK STATE [REASON]` for each hook.
+    pub(crate) fn show_hooks(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (source, sensors) in SOURCES.lock().iter() {
+            if let Err(reason) = source.sensors {
+                writeln!(out, "{} * absent {reason}", source.name)?;
+            }
+            let hooks = || {
+                sensors.0.iter().flat_map(|slot| {
+                    (0..).map_while(|index| Some((slot.hook(index)?, slot.status())))
+                })
+            };
+            // Sensors can share a hook. Its line is for the one that most needs to be known of.
+            let rank = |status: &Status| match status {
+                Status::Idle => 0,
+                Status::Attached => 1,
+                Status::Waiting(_) => 2,
+                Status::Foreign(_) | Status::Failed(_) => 3,
+            };
+            for (index, (name, status)) in hooks().enumerate() {
+                if hooks().take(index).all(|(earlier, _)| earlier != name) {
+                    let users =
+                        hooks().filter_map(|(other, status)| (other == name).then_some(status));
+                    writeln!(
+                        out,
+                        "{} {name} {}",
+                        source.name,
+                        users.max_by_key(rank).unwrap_or(status)
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes `SOURCE.NAME VALUE` for each figure.
+    pub(crate) fn show_stats(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (source, sensors) in SOURCES.lock().iter() {
+            let mut stats = Stats {
+                source: source.name,
+                out,
+            };
+            sensors
+                .0
+                .iter()
+                .try_for_each(|slot| slot.stats(&mut stats))?;
+        }
+        Ok(())
+    }
+}

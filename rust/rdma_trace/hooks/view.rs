@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Safe references to a driver's structures.
+//!
+//! The driver goes on changing a structure while a handler looks at it, so a view never makes a
+//! Rust reference to the structure or to a field. It reads one field at a time, as `READ_ONCE` does.
+
+use kernel::prelude::*;
+
+/// A driver's structure, which stays allocated for as long as it is borrowed.
+///
+/// # Safety
+///
+/// `Self` must be a transparent wrapper of `Opaque<Self::Raw>`. [`views!`] makes such types.
+pub(crate) unsafe trait View: Sized {
+    type Raw;
+
+    /// # Safety
+    ///
+    /// `raw` must be null, or point to a structure that stays allocated for `'a` and upholds the
+    /// invariants of `Self`.
+    unsafe fn from_raw<'a>(raw: *const Self::Raw) -> Option<&'a Self> {
+        // SAFETY: The layouts are the same, `Opaque` allows any content and any change to it, and
+        // the caller vouches for the lifetime.
+        unsafe { raw.cast::<Self>().as_ref() }
+    }
+
+    fn as_raw(&self) -> *const Self::Raw {
+        core::ptr::from_ref(self).cast()
+    }
+
+    /// What tells this structure from the others that exist now. It is reused once it is freed.
+    fn address(&self) -> usize {
+        self.as_raw().addr()
+    }
+}
+
+/// A C type that any bits are a value of.
+///
+/// # Safety
+///
+/// Every bit pattern must be valid for the type.
+pub(crate) unsafe trait Plain: Copy {}
+
+macro_rules! plain {
+    ($($ty:ty),*) => {$(
+        // SAFETY: It is an integer.
+        unsafe impl Plain for $ty {}
+    )*};
+}
+plain!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+
+// SAFETY: A raw pointer may have any address.
+unsafe impl<T> Plain for *const T {}
+
+// SAFETY: A raw pointer may have any address.
+unsafe impl<T> Plain for *mut T {}
+
+// SAFETY: An array has no bits but its elements'.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+
+/// # Safety
+///
+/// `field` must be aligned and valid for reading.
+#[inline(always)]
+pub(crate) unsafe fn read_once<T: Plain>(field: *const T) -> T {
+    // SAFETY: The caller vouches for the pointer, and whatever is read is a `T`.
+    unsafe { field.read_volatile() }
+}
+
+/// A driver's string, or the `(null)` that its own events print for none.
+///
+/// # Safety
+///
+/// `text` must be null, or point to a NUL-terminated string that stays unchanged for `'a`.
+pub(crate) unsafe fn c_str<'a>(text: *const c_char) -> &'a CStr {
+    if text.is_null() {
+        return c"(null)";
+    }
+    // SAFETY: The caller guarantees it.
+    unsafe { CStr::from_char_ptr(text) }
+}
+
+/// Declares views: `struct Name(c_type);`.
+macro_rules! views {
+    ($($(#[$attr:meta])* $vis:vis struct $name:ident($raw:ty);)*) => {$(
+        $(#[$attr])*
+        #[repr(transparent)]
+        $vis struct $name(::kernel::types::Opaque<$raw>);
+
+        // SAFETY: It is declared as such just above.
+        unsafe impl $crate::hooks::view::View for $name {
+            type Raw = $raw;
+        }
+    )*};
+}
+pub(crate) use views;
+
+/// Reads a member of a view's structure, or of a structure inside it: `read!(self.stat.sends)`.
+macro_rules! read {
+    ($view:ident $(.$field:ident)+) => {{
+        let raw = $crate::hooks::view::View::as_raw($view);
+        // SAFETY: The structure is allocated while the view is borrowed, and this place is inside
+        // it: `.` does not follow a raw pointer.
+        unsafe { $crate::hooks::view::read_once(&raw const (*raw)$(.$field)+) }
+    }};
+}
+pub(crate) use read;
+
+/// Includes what bindgen made of a source's `hooks.c`, as the module `bindings`.
+macro_rules! bindings {
+    ($source:literal) => {
+        #[allow(dead_code, improper_ctypes, missing_docs, unreachable_pub, unsafe_code)]
+        #[allow(
+            non_camel_case_types,
+            non_snake_case,
+            non_upper_case_globals,
+            unsafe_op_in_unsafe_fn
+        )]
+        #[allow(
+            unknown_lints,
+            unnecessary_transmutes,
+            clippy::all,
+            clippy::pedantic,
+            clippy::restriction
+        )]
+        mod bindings {
+            type __kernel_size_t = usize;
+            type __kernel_ssize_t = isize;
+            include!(concat!(
+                env!("RDMA_TRACE_BINDINGS"),
+                "/",
+                $source,
+                "/bindings_generated.rs"
+            ));
+        }
+    };
+}
+pub(crate) use bindings;
+
+/// What a handler is given for a driver's argument of the type `Raw`.
+pub(crate) trait FromArg<Raw>: Sized {
+    /// Gives `None` for a null pointer, unless `Self` is an `Option`.
+    ///
+    /// # Safety
+    ///
+    /// A pointer must be as [`View::from_raw`] or [`c_str`] requires, for the lifetime of `Self`.
+    unsafe fn from_arg(raw: Raw) -> Option<Self>;
+}
+
+macro_rules! by_value {
+    ($($ty:ty),*) => {$(
+        impl FromArg<$ty> for $ty {
+            unsafe fn from_arg(raw: $ty) -> Option<Self> {
+                Some(raw)
+            }
+        }
+    )*};
+}
+by_value!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+
+macro_rules! by_pointer {
+    ($($mutability:tt),*) => {$(
+        impl<V: View> FromArg<*$mutability V::Raw> for &V {
+            unsafe fn from_arg(raw: *$mutability V::Raw) -> Option<Self> {
+                // SAFETY: The caller guarantees it.
+                unsafe { V::from_raw(raw) }
+            }
+        }
+
+        impl<V: View> FromArg<*$mutability V::Raw> for Option<&V> {
+            unsafe fn from_arg(raw: *$mutability V::Raw) -> Option<Self> {
+                // SAFETY: The caller guarantees it.
+                Some(unsafe { V::from_raw(raw) })
+            }
+        }
+
+        impl FromArg<*$mutability c_char> for &CStr {
+            unsafe fn from_arg(raw: *$mutability c_char) -> Option<Self> {
+                // SAFETY: The caller guarantees it.
+                Some(unsafe { c_str(raw) })
+            }
+        }
+    )*};
+}
+by_pointer!(const, mut);

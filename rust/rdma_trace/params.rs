@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The module's parameters, each the number of entries in a table.
+
+use core::borrow::Borrow;
+use kernel::prelude::*;
+
+/// The most entries that a table can be given.
+const MOST: u32 = 1 << 20;
+
+macro_rules! table_sizes {
+    ($($name:ident),* $(,)?) => {
+        $(
+            #[allow(dead_code, reason = "its source may be left out of the build")]
+            pub(crate) fn $name() -> u32 {
+                // `value` returns a reference in some kernels.
+                *Borrow::<u32>::borrow(&crate::module_parameters::$name.value())
+            }
+        )*
+
+        /// Refuses a size that no table can have.
+        pub(crate) fn check() -> Result {
+            for (name, value) in [$((stringify!($name), $name())),*] {
+                if !(1..=MOST).contains(&value) {
+                    pr_err!("{name}={value} is out of range: give a number from 1 to {MOST}\n");
+                    return Err(EINVAL);
+                }
+            }
+            Ok(())
+        }
+    };
+}
+
+table_sizes! {
+    max_transports,
+}

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Trace events for the kernel's RDMA drivers, which need no change for it.
+//!
+//! [`sources`] turns what the drivers do into events. [`hooks`] attaches a source to its driver for
+//! as long as somebody wants those events.
+
+#![deny(unsafe_code)]
+
+// A kernel without some of the drivers leaves parts of the hook layer unused.
+#[allow(unsafe_code, dead_code, unused_imports, unused_macros)]
+mod hooks;
+mod params;
+mod sources;
+
+use kernel::{debugfs::Scope, prelude::*};
+
+module! {
+    type: RdmaTrace,
+    name: "rdma_trace",
+    description: "Trace events for NFS/RDMA, hfi1, rdmavt, RDS and kernel verbs",
+    license: "GPL",
+    params: {
+        max_transports: u32 {
+            default: 1024,
+            description: "NFS/RDMA transports that can be starved or broken at one time",
+        },
+    },
+}
+
+#[pin_data]
+struct RdmaTrace {
+    #[pin]
+    _hooks: Scope<hooks::Registration>,
+}
+
+impl kernel::InPlaceModule for RdmaTrace {
+    fn init(_module: &'static ThisModule) -> impl PinInit<Self, Error> {
+        let hooks = params::check().and_then(|()| hooks::Registration::new(sources::ALL));
+        try_pin_init!(Self {
+            _hooks <- Scope::dir(hooks, c"rdma_trace", |hooks, dir| {
+                dir.read_callback_file(c"hooks", hooks, &hooks::Registration::show_hooks);
+                dir.read_callback_file(c"stats", hooks, &hooks::Registration::show_stats);
+            }),
+        })
+    }
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Views of rpcrdma's structures, and its tracepoints.
+//!
+//! C header: [`net/sunrpc/xprtrdma/xprt_rdma.h`](srctree/net/sunrpc/xprtrdma/xprt_rdma.h)
+
+use crate::hooks::{
+    tracepoint::tracepoints,
+    view::{c_str, read, views, View},
+};
+use kernel::prelude::*;
+
+crate::hooks::view::bindings!("rpcrdma");
+
+/// The `status` for a device that was removed.
+pub(super) const DEVICE_REMOVAL: i32 = bindings::RDMA_CM_EVENT_DEVICE_REMOVAL as i32;
+
+views! {
+    /// An RPC transport of any kind.
+    pub(super) struct AnyTransport(bindings::rpc_xprt);
+    /// An RPC transport over RDMA.
+    pub(super) struct Transport(bindings::rpcrdma_xprt);
+    /// A transport that is being connected or closed. That is done under `XPRT_LOCKED`, so nobody
+    /// else replaces or frees its endpoint.
+    pub(super) struct Locked(bindings::rpcrdma_xprt);
+    /// An RPC transport of any kind, under `XPRT_LOCKED`.
+    pub(super) struct AnyLocked(bindings::rpc_xprt);
+    /// A memory region of a transport that exists.
+    pub(super) struct Mr(bindings::rpcrdma_mr);
+    /// A request that has been given a transport.
+    pub(super) struct Request(bindings::rpcrdma_req);
+    /// A completion on one of a transport's queues.
+    pub(super) struct Completion(bindings::ib_wc);
+    /// The connection identifier of a transport's endpoint.
+    pub(super) struct CmId(bindings::rdma_cm_id);
+}
+
+tracepoints! {
+    // SAFETY: The driver goes on to use each of these objects after the tracepoint. A transport
+    // outlives its MRs, requests and endpoint, and drains its queues before it frees them.
+    // `xprtrdma_connect` is in the connect worker, which holds `XPRT_LOCKED`.
+    unsafe in "rpcrdma" {
+        fn xprtrdma_createmrs(r_xprt: &Transport, count: u32);
+        fn xprtrdma_nomrs_err(r_xprt: &Transport);
+        fn xprtrdma_mr_unmap(mr: &Mr);
+        fn xprtrdma_connect(r_xprt: &Locked, rc: i32);
+        fn xprtrdma_disconnect(r_xprt: &Transport);
+        fn xprtrdma_op_inject_dsc(r_xprt: &Transport);
+        fn xprtrdma_device_removal(id: &CmId);
+        fn xprtrdma_post_send_err(r_xprt: &Transport, rc: i32);
+        fn xprtrdma_post_linv_err(req: &Request, status: i32);
+        fn xprtrdma_wc_send(wc: &Completion);
+        fn xprtrdma_wc_receive(wc: &Completion);
+        fn xprtrdma_wc_fastreg(wc: &Completion);
+        fn xprtrdma_wc_li(wc: &Completion);
+        fn xprtrdma_wc_li_wake(wc: &Completion);
+        fn xprtrdma_wc_li_done(wc: &Completion);
+    }
+
+    // SAFETY: `xprt_autoclose()` holds `XPRT_LOCKED`, and `xprt_destroy_cb()` has freed nothing yet.
+    unsafe in "sunrpc" {
+        fn xprt_disconnect_auto(xprt: &AnyLocked);
+        fn xprt_destroy(xprt: &AnyTransport);
+    }
+}
+
+/// Finds the RDMA transport around `xprt`, if it is one.
+///
+/// # Safety
+///
+/// `xprt` must be null, or a transport that is as `V` requires for `'a`.
+unsafe fn rdma<'a, V: View<Raw = bindings::rpcrdma_xprt>>(
+    xprt: *const bindings::rpc_xprt,
+) -> Option<&'a V> {
+    // SAFETY: The caller vouches for `xprt`.
+    let any = unsafe { AnyTransport::from_raw(xprt) }?;
+    let class = read!(any.xprt_class);
+    // SAFETY: A class is in a module that its transports hold, and its `ident` is constant.
+    if class.is_null() || unsafe { (*class).ident } != bindings::XPRT_TRANSPORT_RDMA {
+        return None;
+    }
+    // SAFETY: Only `xprt_setup_rdma()` makes transports of this class, each in an `rpcrdma_xprt`.
+    unsafe {
+        V::from_raw(kernel::container_of!(
+            xprt.cast_mut(),
+            bindings::rpcrdma_xprt,
+            rx_xprt
+        ))
+    }
+}
+
+impl AnyTransport {
+    pub(super) fn rdma(&self) -> Option<&Transport> {
+        // SAFETY: The transport is borrowed.
+        unsafe { rdma(self.as_raw()) }
+    }
+}
+
+impl AnyLocked {
+    pub(super) fn rdma(&self) -> Option<&Locked> {
+        // SAFETY: The transport is borrowed, and locked.
+        unsafe { rdma(self.as_raw()) }
+    }
+}
+
+impl Transport {
+    fn string(&self, which: bindings::rpc_display_format_t) -> &CStr {
+        let strings = read!(self.rx_xprt.address_strings);
+        let string = strings
+            .get(which as usize)
+            .copied()
+            .unwrap_or(core::ptr::null());
+        // SAFETY: The strings are freed after the last disconnect. rpcbind and sysfs replace one
+        // only while the transport is unbound or locked, so not while it connects or carries a
+        // request. The driver's own events read them in the same places.
+        unsafe { c_str(string) }
+    }
+
+    pub(super) fn addr(&self) -> &CStr {
+        self.string(bindings::RPC_DISPLAY_ADDR)
+    }
+
+    pub(super) fn port(&self) -> &CStr {
+        self.string(bindings::RPC_DISPLAY_PORT)
+    }
+
+    /// Whether it has been connected before, and is not being destroyed.
+    pub(super) fn is_in_service(&self) -> bool {
+        read!(self.rx_xprt.stat.connect_count) > 0
+            && read!(self.rx_xprt.kref.refcount.refs.counter) > 0
+    }
+
+    /// Whether a request waits for a reply, or to be sent.
+    pub(super) fn is_busy(&self) -> bool {
+        !read!(self.rx_xprt.recv_queue.rb_node).is_null()
+    }
+
+    /// Whether it was asked to close, which its idle timer does not do.
+    pub(super) fn is_told_to_close(&self) -> bool {
+        read!(self.rx_xprt.state) & (1 << bindings::XPRT_CLOSE_WAIT) != 0
+    }
+}
+
+impl Locked {
+    pub(super) fn transport(&self) -> &Transport {
+        // SAFETY: Both are views of the same structure, and `Transport` asks for less.
+        unsafe { &*core::ptr::from_ref(self).cast() }
+    }
+
+    pub(super) fn has_endpoint(&self) -> bool {
+        !read!(self.rx_ep).is_null()
+    }
+
+    /// The connection manager's event that ended or refused the connection, if one did.
+    ///
+    /// The driver keeps only the errno that `rpcrdma_cm_event_handler()` turns the event into.
+    pub(super) fn cm_event(&self) -> Option<i32> {
+        views! { struct Endpoint(bindings::rpcrdma_ep); }
+        let endpoint = read!(self.rx_ep);
+        // SAFETY: The transport holds a reference to its endpoint, and is locked.
+        let endpoint = unsafe { Endpoint::from_raw(endpoint) }?;
+        let event = match read!(endpoint.re_connect_status).wrapping_neg() as u32 {
+            bindings::ECONNABORTED => bindings::RDMA_CM_EVENT_DISCONNECTED,
+            bindings::ENODEV => bindings::RDMA_CM_EVENT_ADDR_CHANGE,
+            bindings::ECONNREFUSED => bindings::RDMA_CM_EVENT_REJECTED,
+            bindings::ENETUNREACH => bindings::RDMA_CM_EVENT_UNREACHABLE,
+            bindings::ENOTCONN => bindings::RDMA_CM_EVENT_CONNECT_ERROR,
+            _ => return None,
+        };
+        Some(event as i32)
+    }
+}
+
+impl Mr {
+    pub(super) fn transport(&self) -> Option<&Transport> {
+        let transport = read!(self.mr_xprt);
+        // SAFETY: A transport outlives its MRs.
+        unsafe { Transport::from_raw(transport) }
+    }
+
+    /// False for the write pad, which belongs to the connection.
+    pub(super) fn is_held_by_request(&self) -> bool {
+        !read!(self.mr_req).is_null()
+    }
+
+    pub(super) fn handle(&self) -> u32 {
+        read!(self.mr_handle)
+    }
+
+    pub(super) fn length(&self) -> u32 {
+        read!(self.mr_length)
+    }
+
+    pub(super) fn offset(&self) -> u64 {
+        read!(self.mr_offset)
+    }
+}
+
+impl Request {
+    pub(super) fn transport(&self) -> Option<&Transport> {
+        let xprt = read!(self.rl_slot.rq_xprt);
+        // SAFETY: A transport outlives its requests.
+        unsafe { rdma(xprt) }
+    }
+}
+
+impl Completion {
+    /// The status, if it is an error and not the flush that follows one.
+    pub(super) fn error(&self) -> Option<i32> {
+        match read!(self.status) {
+            bindings::IB_WC_SUCCESS | bindings::IB_WC_WR_FLUSH_ERR => None,
+            status => Some(status as i32),
+        }
+    }
+
+    pub(super) fn transport(&self) -> Option<&Transport> {
+        let qp = read!(self.qp);
+        if qp.is_null() {
+            return None;
+        }
+        // SAFETY: Even a failed completion names its QP, which is drained before it is destroyed.
+        // `rpcrdma_ep_create()` gives the QP its own CQs, with the transport as their context.
+        unsafe { Transport::from_raw((*(*qp).send_cq).cq_context.cast()) }
+    }
+}
+
+impl CmId {
+    pub(super) fn transport(&self) -> Option<&Transport> {
+        let endpoint = read!(self.context).cast::<bindings::rpcrdma_ep>();
+        // SAFETY: `rpcrdma_create_id()` makes the endpoint the context, after `re_xprt` was set for
+        // good. The caller of the tracepoint found the identifier through that endpoint.
+        unsafe { rdma((*endpoint).re_xprt) }
+    }
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Broken connections, and the MRs that are lost with them.
+
+use super::{
+    driver::{self, AnyLocked, Completion, Locked, Mr, Transport},
+    events::{rs_xprtrdma_recover_mr, rs_xprtrdma_recovery, Cause, RecoverMr, Recovery},
+    outage::{Connection, Fault},
+};
+use crate::{
+    hooks::{now, view::View, Counter, Hooks, Sensor, Stats, Table},
+    params,
+};
+use kernel::{fmt, prelude::*};
+
+static EVICTED: Counter = Counter::new();
+
+/// The transports that are not healthy.
+pub(super) struct Recoveries(Table<usize, Connection>);
+
+/// Why a connection is gone, when no completion and no post has failed.
+fn lost(locked: &Locked) -> Fault {
+    locked.cm_event().map_or(Fault::FORCED, |status| Fault {
+        cause: Cause::CmEvent,
+        status,
+    })
+}
+
+impl Recoveries {
+    /// A first connection that fails breaks nothing. Neither does the last disconnect, which comes
+    /// after `xprt_destroy` and would leave state that nothing removes.
+    fn step(&self, transport: &Transport, step: impl FnOnce(&mut Option<Connection>, u64)) {
+        if transport.is_in_service() {
+            let now = now();
+            self.0.update(transport.address(), |state| step(state, now));
+        }
+    }
+
+    fn fail(&self, transport: Option<&Transport>, cause: Cause, status: i32) {
+        if let Some(transport) = transport {
+            self.step(transport, |state, now| {
+                Connection::fail(state, Fault { cause, status }, now)
+            });
+        }
+    }
+
+    fn completion(cause: Cause) -> impl Fn(&Self, &Completion) + Copy {
+        move |this, completion| {
+            if let Some(status) = completion.error() {
+                this.fail(completion.transport(), cause, status);
+            }
+        }
+    }
+
+    /// This is the last moment at which a connection manager's event can be the peer's doing: the
+    /// disconnect that follows brings one of its own.
+    fn closing(&self, any: &AnyLocked) {
+        if let Some(locked) = any.rdma().filter(|locked| locked.has_endpoint()) {
+            let transport = locked.transport();
+            let fault = (transport.is_told_to_close() && transport.is_busy()).then(|| lost(locked));
+            self.step(transport, |state, now| Connection::close(state, fault, now));
+        }
+    }
+
+    fn disconnected(&self, transport: &Transport) {
+        let busy = transport.is_busy();
+        self.step(transport, |state, now| {
+            Connection::disconnect(state, busy, now)
+        });
+    }
+
+    fn unmapped(&self, mr: &Mr) {
+        let Some(transport) = mr.transport().filter(|_| mr.is_held_by_request()) else {
+            return;
+        };
+        if let Some(cause) = self.0.update(transport.address(), Connection::unmap) {
+            rs_xprtrdma_recover_mr(|| RecoverMr {
+                mr: mr.as_raw().cast(),
+                handle: mr.handle(),
+                length: mr.length(),
+                offset: mr.offset(),
+                r_xprt: transport.as_raw().cast(),
+                cause,
+            });
+        }
+    }
+
+    fn connected(&self, locked: &Locked, rc: i32) {
+        let transport = locked.transport();
+        if rc != 0 {
+            let Fault { cause, status } = lost(locked);
+            self.fail(Some(transport), cause, status);
+        } else if let Some(outage) = self.0.update(transport.address(), Connection::connect) {
+            rs_xprtrdma_recovery(|| Recovery {
+                duration_ns: now().saturating_sub(outage.since),
+                cause: outage.fault.cause,
+                status: outage.fault.status,
+                mrs: outage.mrs,
+                addr: transport.addr(),
+                port: transport.port(),
+            });
+        }
+    }
+}
+
+impl Sensor for Recoveries {
+    fn wanted() -> bool {
+        rs_xprtrdma_recover_mr::wanted() || rs_xprtrdma_recovery::wanted()
+    }
+
+    fn new() -> impl PinInit<Self, Error> {
+        Table::new(params::max_transports(), &EVICTED).map(Self)
+    }
+
+    fn hooks(hooks: &mut Hooks<Self>) -> Result {
+        hooks.add(driver::xprtrdma_wc_send(Self::completion(Cause::WcSend)))?;
+        hooks.add(driver::xprtrdma_wc_receive(Self::completion(
+            Cause::WcReceive,
+        )))?;
+        hooks.add(driver::xprtrdma_wc_fastreg(Self::completion(
+            Cause::WcFastreg,
+        )))?;
+        hooks.add(driver::xprtrdma_wc_li(Self::completion(Cause::WcLocalinv)))?;
+        hooks.add(driver::xprtrdma_wc_li_wake(Self::completion(
+            Cause::WcLocalinv,
+        )))?;
+        hooks.add(driver::xprtrdma_wc_li_done(Self::completion(
+            Cause::WcLocalinv,
+        )))?;
+        hooks.add(driver::xprtrdma_post_send_err(
+            |this: &Self, transport, errno| {
+                this.fail(Some(transport), Cause::PostSend, errno);
+            },
+        ))?;
+        hooks.add(driver::xprtrdma_post_linv_err(
+            |this: &Self, request, errno| {
+                this.fail(request.transport(), Cause::PostLinv, errno);
+            },
+        ))?;
+        hooks.add(driver::xprtrdma_op_inject_dsc(|this: &Self, transport| {
+            this.fail(Some(transport), Cause::ForcedDisconnect, 0);
+        }))?;
+        hooks.add(driver::xprtrdma_device_removal(|this: &Self, id| {
+            this.fail(id.transport(), Cause::CmEvent, driver::DEVICE_REMOVAL);
+        }))?;
+        hooks.add(driver::xprt_disconnect_auto(Self::closing))?;
+        hooks.add(driver::xprtrdma_disconnect(Self::disconnected))?;
+        hooks.add(driver::xprtrdma_mr_unmap(Self::unmapped))?;
+        hooks.add(driver::xprtrdma_connect(Self::connected))?;
+        hooks.add(driver::xprt_destroy(|this: &Self, any| {
+            any.rdma()
+                .and_then(|transport| this.0.remove(transport.address()));
+        }))
+    }
+
+    fn stats(state: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
+        stats.put("recoveries_open", state.map_or(0, |this| this.0.len()))?;
+        stats.put("recoveries_evicted", EVICTED.get())
+    }
+}
