@@ -63,6 +63,13 @@ static __always_inline void *rust_trace_end(void *room, size_t size)
 #define rust_trace_zero_tail(end) \
 	__builtin_memset(end, 0, sizeof(*__entry) - offsetof(typeof(*__entry), __data))
 
+/* A buffer rounds a record up to four bytes. This comes first, as the data may end inside them. */
+#define rust_trace_zero_rounding()						\
+	do {									\
+		if (__data_size % 4)						\
+			((u32 *)(__entry + 1))[__data_size / 4U] = 0;		\
+	} while (0)
+
 static __always_inline void rust_trace_put(void *room, size_t size, const void *from)
 {
 	__builtin_memcpy(room, from, size);

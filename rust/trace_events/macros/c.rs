@@ -203,7 +203,8 @@ impl Class {
     }
 
     fn definition(&self, name: &str, print: &Print) -> String {
-        let mut assign: Vec<_> = self.fields.iter().map(Field::assignment).collect();
+        let mut assign = vec!["rust_trace_zero_rounding();".to_string()];
+        assign.extend(self.fields.iter().map(Field::assignment));
         let members: Vec<_> = self.fields.iter().map(Field::member).collect();
         assign.extend(
             members

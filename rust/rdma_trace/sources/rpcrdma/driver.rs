@@ -20,7 +20,7 @@ views! {
     pub(super) struct AnyTransport(bindings::rpc_xprt);
     /// An RPC transport over RDMA.
     pub(super) struct Transport(bindings::rpcrdma_xprt);
-    /// A transport that is being connected or closed. That is done under `XPRT_LOCKED`, so nobody
+    /// A transport that is being closed. That is done under `XPRT_LOCKED`, so nobody
     /// else replaces or frees its endpoint.
     pub(super) struct Locked(bindings::rpcrdma_xprt);
     /// An RPC transport of any kind, under `XPRT_LOCKED`.
@@ -38,12 +38,11 @@ views! {
 tracepoints! {
     // SAFETY: The driver goes on to use each of these objects after the tracepoint. A transport
     // outlives its MRs, requests and endpoint, and drains its queues before it frees them.
-    // `xprtrdma_connect` is in the connect worker, which holds `XPRT_LOCKED`.
     unsafe in "rpcrdma" {
         fn xprtrdma_createmrs(r_xprt: &Transport, count: u32);
         fn xprtrdma_nomrs_err(r_xprt: &Transport);
         fn xprtrdma_mr_unmap(mr: &Mr);
-        fn xprtrdma_connect(r_xprt: &Locked, rc: i32);
+        fn xprtrdma_connect(r_xprt: &Transport, rc: i32);
         fn xprtrdma_disconnect(r_xprt: &Transport);
         fn xprtrdma_op_inject_dsc(r_xprt: &Transport);
         fn xprtrdma_device_removal(id: &CmId);
@@ -151,24 +150,29 @@ impl Locked {
         !read!(self.rx_ep).is_null()
     }
 
-    /// The connection manager's event that ended or refused the connection, if one did.
-    ///
-    /// The driver keeps only the errno that `rpcrdma_cm_event_handler()` turns the event into.
+    /// The connection manager's event that ended the connection, if one did.
     pub(super) fn cm_event(&self) -> Option<i32> {
         views! { struct Endpoint(bindings::rpcrdma_ep); }
         let endpoint = read!(self.rx_ep);
         // SAFETY: The transport holds a reference to its endpoint, and is locked.
         let endpoint = unsafe { Endpoint::from_raw(endpoint) }?;
-        let event = match read!(endpoint.re_connect_status).wrapping_neg() as u32 {
-            bindings::ECONNABORTED => bindings::RDMA_CM_EVENT_DISCONNECTED,
-            bindings::ENODEV => bindings::RDMA_CM_EVENT_ADDR_CHANGE,
-            bindings::ECONNREFUSED => bindings::RDMA_CM_EVENT_REJECTED,
-            bindings::ENETUNREACH => bindings::RDMA_CM_EVENT_UNREACHABLE,
-            bindings::ENOTCONN => bindings::RDMA_CM_EVENT_CONNECT_ERROR,
-            _ => return None,
-        };
-        Some(event as i32)
+        let status = read!(endpoint.re_connect_status);
+        (status < 0).then(|| cm_event(status))
     }
+}
+
+/// The connection manager's event behind a failure to connect, or to stay connected.
+///
+/// The driver keeps only the errno that `rpcrdma_cm_event_handler()` turns the event into.
+pub(super) fn cm_event(errno: i32) -> i32 {
+    let event = match errno.unsigned_abs() {
+        bindings::ECONNABORTED => bindings::RDMA_CM_EVENT_DISCONNECTED,
+        bindings::ENODEV => bindings::RDMA_CM_EVENT_ADDR_CHANGE,
+        bindings::ECONNREFUSED => bindings::RDMA_CM_EVENT_REJECTED,
+        bindings::ENETUNREACH => bindings::RDMA_CM_EVENT_UNREACHABLE,
+        _ => bindings::RDMA_CM_EVENT_CONNECT_ERROR,
+    };
+    event as i32
 }
 
 impl Mr {

@@ -85,11 +85,9 @@ impl Recoveries {
         }
     }
 
-    fn connected(&self, locked: &Locked, rc: i32) {
-        let transport = locked.transport();
+    fn connected(&self, transport: &Transport, rc: i32) {
         if rc != 0 {
-            let Fault { cause, status } = lost(locked);
-            self.fail(Some(transport), cause, status);
+            self.fail(Some(transport), Cause::CmEvent, driver::cm_event(rc));
         } else if let Some(outage) = self.0.update(transport.address(), Connection::connect) {
             rs_xprtrdma_recovery(|| Recovery {
                 duration_ns: now().saturating_sub(outage.since),

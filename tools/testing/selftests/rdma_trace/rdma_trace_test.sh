@@ -85,7 +85,7 @@ for index in "${!cases[@]}"; do
 		echo "ok $title # SKIP $(tail -n 1 "$log")"
 		skipped=$((skipped + 1))
 	else
-		tail -n 100 "$log" | sed 's/^/# /'
+		uniq "$log" | tail -n 100 | sed 's/^/# /'
 		echo "not ok $title # $((SECONDS - start)) s"
 		failed=$((failed + 1))
 	fi

@@ -4,6 +4,8 @@
 
 fail() { echo "FAIL: $*" >&2; exit 1; }
 
+skip() { echo "$*"; exit 4; }
+
 # Shown in the report even when the test passes.
 note() { echo "note: $*"; }
 
@@ -13,9 +15,7 @@ require() {
 		modinfo -n "${1#module:}"
 	else
 		command -v "$1"
-	fi >/dev/null 2>&1 && return
-	echo "needs $1"
-	exit 4
+	fi >/dev/null 2>&1 || skip "needs $1"
 }
 
 # assert_eq ACTUAL EXPECTED WHAT
@@ -80,7 +80,7 @@ end_test() {
 begin_test() {
 	trap end_test EXIT
 	trap 'exit 124' TERM INT
-	trap 'echo "FAIL: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+	trap '((BASH_SUBSHELL)) || echo "FAIL: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 	cd "$(mktemp -d)" || exit
 	defer rm -rf --one-file-system "$PWD"
 }

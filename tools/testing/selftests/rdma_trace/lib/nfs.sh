@@ -15,7 +15,7 @@ nfs_server() {
 	mountpoint -q /run/rpc_pipefs || mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
 	exportfs -i -o rw,fsid=0,insecure,no_root_squash,no_subtree_check "*:$EXPORT"
 	defer exportfs -ua
-	spawn rpc.mountd --foreground --no-nfs-version 3
+	spawn rpc.mountd --foreground --no-nfs-version 3 2>/dev/null
 	nfs_server_start
 	defer nfs_server_stop
 }
@@ -37,10 +37,11 @@ nfs_server_stop() {
 
 # nfs_mount ADDRESS DIR [OPTIONS]
 nfs_mount() {
-	local host=$1 proto=rdma
+	local host=$1 proto=rdma version=vers=4,
+	[[ ${3:-} != *vers=* ]] || version=
 	[[ $host != *:* ]] || { host="[$host]" proto=rdma6; }
 	mkdir -p "$2"
-	mount -t nfs -o "vers=4,proto=$proto,port=$NFS_PORT,rsize=1048576,wsize=1048576${3:+,$3}" \
+	mount -t nfs -o "${version}proto=$proto,port=$NFS_PORT,rsize=1048576,wsize=1048576${3:+,$3}" \
 		"$host:/" "$2"
 	defer umount -f -l "$(realpath "$2")"
 }
