@@ -1,24 +1,79 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Entry points. The rules that build the module are in Kbuild; `make help` lists the targets.
+# Entry points. The rules that build the module are in Kbuild.
 
-export LINUX KDIR FLAVOUR TIMEOUT ICOUNT CPUS MEMORY APPEND WITHOUT ACCEL
+define help
+In the lab, which sets itself up (Documentation/lab.rst):
+  make demo                 starve and break an NFS/RDMA mount, and show the trace
+  make test                 all tests
+  make test-all             also the linters, and the checks that need other kernels
+  make lint | bench | stress
+  make reference            write Documentation/events.rst from the declarations
+  make selftest TESTS=...   some kselftests
+  make -s vm [SCRIPT=file]  a script, or a shell, in the guest
+With your own kernel, the running one by default (Documentation/install.rst):
+  make KDIR=dir [O=dir]     build rdma_trace.ko
+  make KDIR=dir install     install it and the command, with DESTDIR= and PREFIX=
+  make KDIR=dir intree      copy it into a kernel source tree
+  make KDIR=dir rustdoc | rust-analyzer | clean
+  make deb                  Debian packages
+endef
+
+export help LINUX KDIR FLAVOUR TIMEOUT ICOUNT CPUS MEMORY APPEND WITHOUT ACCEL
 
 kdir := $(or $(KDIR),/lib/modules/$(shell uname -r)/build)
-kbuild = $(MAKE) -C '$(kdir)' M='$(CURDIR)' $(if $(O),MO='$(abspath $(O))' O=) \
-	$$(scripts/check-kernel '$(kdir)')
+out := $(abspath $(or $(O),.))
+kbuild = toolchain=$$(scripts/check-kernel '$(kdir)') && mkdir -p '$(out)' && \
+	$(MAKE) -C '$(kdir)' $$toolchain M='$(CURDIR)' $(if $(O),MO='$(out)' O=)
 
 modules:
-	@scripts/check-kernel '$(kdir)' >/dev/null
 	@+$(kbuild) modules
 
-vm:
-	@scripts/lab/vm $(if $(SCRIPT),'$(SCRIPT)')
+install: modules
+	@+$(kbuild) $(if $(DESTDIR),INSTALL_MOD_PATH='$(abspath $(DESTDIR))') modules_install
+	@$(MAKE) -C tools $(if $(O),O='$(out)/tools') $(if $(DESTDIR),DESTDIR='$(abspath $(DESTDIR))') install
 
-selftest:
-	@scripts/selftest $(TESTS)
+clean:
+	@+$(kbuild) clean
+
+rustdoc:
+	@+$(kbuild) TRACE_EVENTS_DOC=y modules
+
+rust-analyzer: modules
+	@scripts/rust-analyzer '$(kdir)' . '$(out)'
+
+reference:
+	@scripts/lab/run --kernel scripts/event-reference
+
+intree:
+	@scripts/intree '$(KDIR)'
+
+demo:
+	@scripts/demo.sh
+
+test:
+	@scripts/test $(if $(LINT),--lint)
+
+test-all:
+	@scripts/test --lint --slow
+
+lint:
+	@scripts/lint
+
+stress:
+	@scripts/stress
 
 bench:
 	@scripts/bench $(BENCH)
 
-.PHONY: modules vm selftest bench
+selftest:
+	@scripts/selftest $(TESTS)
+
+vm:
+	@scripts/lab/vm $(if $(SCRIPT),'$(SCRIPT)')
+
+help:
+	@echo "$$help"
+
+.PHONY: modules install clean rustdoc rust-analyzer reference intree demo test test-all lint stress bench \
+	selftest vm help

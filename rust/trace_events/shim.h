@@ -8,6 +8,7 @@
 #ifndef _RUST_TRACE_SHIM_H
 #define _RUST_TRACE_SHIM_H
 
+#include <linux/args.h>
 #include <linux/cpumask.h>
 #include <linux/in.h>
 #include <linux/in6.h>
@@ -129,6 +130,31 @@ static inline notrace void rust_trace_put_addr(void *room, size_t size,
 		__builtin_memcpy(room, &in, sizeof(in));
 	else
 		__builtin_memcpy(room, &in6, sizeof(in6));
+}
+
+/*
+ * The size of a __rel_loc field, for TP_printk(). libtraceevent 1.8 crashes on
+ * __get_rel_dynamic_array_len(), so the format file, in which __entry is REC, spells it out.
+ */
+#define rust_trace_rel_size(name) CONCATENATE(rust_trace_rel_size_, __entry)(name)
+#define rust_trace_rel_size_field(name) __get_rel_dynamic_array_len(name)
+#define rust_trace_rel_size_REC(name) (REC->name >> 16)
+
+/*
+ * The kernel's printer of bitmasks starts by emptying the scratch buffer, and so overwrites what
+ * earlier printers of the same event have put there. It is used only when there is nothing to lose.
+ */
+static inline const char *rust_trace_print_bitmask(struct trace_iterator *iter, void *bits,
+						   unsigned int size)
+{
+	struct trace_seq *p = &iter->tmp_seq;
+	const char *text = trace_seq_buffer_ptr(p);
+
+	if (!trace_seq_used(p))
+		return trace_print_bitmask_seq(iter, bits, size);
+	trace_seq_bitmask(p, bits, size * BITS_PER_BYTE);
+	trace_seq_putc(p, 0);
+	return text;
 }
 
 /* The one call that Rust makes for an enabled event. */

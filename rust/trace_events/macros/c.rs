@@ -39,6 +39,14 @@ impl Field {
         format!("__get_{}{what}({})", self.rel(), self.name)
     }
 
+    /// The size of its data, for `TP_printk()`.
+    pub(crate) fn size(&self) -> String {
+        match self.relative {
+            true => format!("rust_trace_rel_size({})", self.name),
+            false => self.getter("dynamic_array_len"),
+        }
+    }
+
     /// Its member of the structure that the tracepoint is given.
     fn argument(&self) -> String {
         let ty = match self.kind {
@@ -321,8 +329,10 @@ pub(crate) fn generate(block: &Block) -> Option<String> {
         functions += &entry_points(block, event);
     }
 
-    let mut define =
-        format!("#define {id}_reading\n#include <trace/define_trace.h>\n#undef {id}_reading\n");
+    let mut define = format!(
+        "#define {id}_reading\n#define trace_print_bitmask_seq rust_trace_print_bitmask\n\
+         #include <trace/define_trace.h>\n#undef trace_print_bitmask_seq\n#undef {id}_reading\n"
+    );
     if block.events.iter().any(|event| block.watches(event)) {
         let (reg, settled) = (first.symbol("class_reg"), first.symbol("settled"));
         define = format!(

@@ -85,14 +85,15 @@ fn arithmetic(expr: &Expr, fields: &[Field]) -> Result<String> {
                     return invalid(&binary.right, "shift by a number below 64");
                 }
                 BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_) | BinOp::Rem(_) => {}
-                BinOp::BitAnd(_) | BinOp::BitOr(_) | BinOp::BitXor(_) => {}
+                BinOp::BitAnd(_) | BinOp::BitOr(_) => {}
                 BinOp::Shl(_) | BinOp::Shr(_) => {}
-                _ => return invalid(expr, "write one of `+ - * / % & | ^ << >>` here"),
+                _ => return invalid(expr, "write one of `+ - * / % & | << >>` here"),
             }
             let (left, op) = (arithmetic(&binary.left, fields)?, binary.op);
             let right = match number {
                 Some(number) if number <= i32::MAX as u64 => number.to_string(),
-                _ => arithmetic(&binary.right, fields)?,
+                // Without the cast, libtraceevent regroups `a * (b + c)`.
+                _ => format!("(u64)({})", arithmetic(&binary.right, fields)?),
             };
             Ok(format!("({left} {} {right})", quote::quote!(#op)))
         }

@@ -157,10 +157,7 @@ fn elements(
 
 /// Prints a field whose data follows the fixed part of the record, strings apart.
 fn dynamic(print: &mut Print, field: &Field, spec: &Spec<'_>) -> Result {
-    let (data, size) = (
-        field.getter("dynamic_array"),
-        field.getter("dynamic_array_len"),
-    );
+    let (data, size) = (field.getter("dynamic_array"), field.size());
     let bitmask = |print: &mut Print, getter: &str, bytes: usize| {
         match spec.style {
             "" | "bitmask" => print.convert("%s", field.getter(getter), bytes * 9 / 4 + 1),
@@ -213,11 +210,7 @@ pub(super) fn field(print: &mut Print, field: &Field, spec: &Spec<'_>, tables: &
             return by_name(print, &value, int, &tables[table], spec)
         }
         (kind, "size") if kind.is_dynamic() => {
-            print.convert(
-                &spec.number("u")?,
-                field.getter("dynamic_array_len"),
-                spec.width.max(5),
-            );
+            print.convert(&spec.number("u")?, field.size(), spec.width.max(5));
             return Ok(());
         }
         (Kind::Text { .. } | Kind::FixedText { .. }, _) => {

@@ -13,7 +13,7 @@
 set -u
 
 SELFTESTS=$(dirname "$(realpath "$0")")
-export SELFTESTS PATH=$SELFTESTS/progs:$PATH
+export SELFTESTS PATH=$SELFTESTS/bin:$PATH
 readonly KSFT_SKIP=4
 
 header() { sed -n "s/^# $1: *//p" "$2"; }
@@ -63,6 +63,13 @@ if ((EUID != 0)); then
 	exit "$KSFT_SKIP"
 fi
 echo "1..${#cases[@]}"
+
+# Where kselftest has installed the test modules beside this file, modprobe is shown them for now.
+if compgen -G "$SELFTESTS/test_modules/*.ko" >/dev/null; then
+	extra=/lib/modules/$(uname -r)/rdma_trace_selftests
+	trap 'rm "$extra" && depmod' EXIT
+	ln -sfn "$SELFTESTS/test_modules" "$extra" && depmod
+fi
 
 passed=0 failed=0 skipped=0
 log=$(mktemp)

@@ -79,9 +79,12 @@ fn expected(first: u8, text: &str) -> String {
 /// Each field's declaration and place, from a `format` or `header_page` file.
 fn fields(path: &str) -> Result<Vec<(String, Range<usize>)>, Box<dyn Error>> {
     let mut fields = Vec::new();
-    for line in fs::read_to_string(path)?
+    // `header_page` gives nothing after the first read.
+    let mut text = vec![0; 1 << 16];
+    let size = File::open(path)?.read(&mut text)?;
+    for line in std::str::from_utf8(&text[..size])?
         .lines()
-        .filter(|line| line.contains("field:"))
+        .filter(|line| line.contains("offset:"))
     {
         let parts: Vec<_> = line
             .split(';')

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# For the kernel's kselftest build. The rules are in Kbuild.
+
+KDIR ?= $(or $(O),$(KBUILD_OUTPUT),$(abspath ../../../../..))
+
+all:
+	$(MAKE) -C $(KDIR) M=$(CURDIR) O= modules
+
+clean:
+	$(MAKE) -C $(KDIR) M=$(CURDIR) O= clean
+
+.PHONY: all clean
