@@ -29,6 +29,3 @@
 static const unsigned long RT_DIAG_IOCSREG = DIAG_IOCSREG;
 static const unsigned long RT_DIAG_IOCSUNREG = DIAG_IOCSUNREG;
 static const char * const RT_LTTNG_WAIT_FILE = LTTNG_UST_WAIT_FILENAME;
-
-typedef ElfW(Dyn) rt_elf_dyn;
-typedef ElfW(Sym) rt_elf_sym;

@@ -18,6 +18,11 @@ use std::sync::atomic::Ordering::Relaxed;
 pub const RTLD_NEXT: *mut c_void = usize::MAX as _;
 const RTLD_DEFAULT: *mut c_void = null_mut();
 
+#[cfg(target_pointer_width = "64")]
+type Symbol = sys::Elf64_Sym;
+#[cfg(target_pointer_width = "32")]
+type Symbol = sys::Elf32_Sym;
+
 /// `dlvsym`, or `dlsym`, which ignores the third argument.
 type Lookup = unsafe extern "C" fn(*mut c_void, *const c_char, *const c_char) -> *mut c_void;
 
@@ -93,7 +98,7 @@ unsafe fn defined_in(object: &sys::link_map, name: &[u8]) -> Option<usize> {
     // SAFETY: This walks the object's dynamic section and GNU hash table as the dynamic linker does.
     unsafe {
         let table = |tag: u32| {
-            let mut entry = object.l_ld.cast::<sys::rt_elf_dyn>();
+            let mut entry = object.l_ld;
             while (*entry).d_tag as u32 != tag {
                 ((*entry).d_tag as u32 != sys::DT_NULL).then_some(())?;
                 entry = entry.add(1);
@@ -107,7 +112,7 @@ unsafe fn defined_in(object: &sys::link_map, name: &[u8]) -> Option<usize> {
             })
         };
         let header = table(sys::DT_GNU_HASH)? as *const u32;
-        let symbols = table(sys::DT_SYMTAB)? as *const sys::rt_elf_sym;
+        let symbols = table(sys::DT_SYMTAB)? as *const Symbol;
         let strings = table(sys::DT_STRTAB)? as *const c_char;
         let [bucket_count, first_hashed, filter_words, _] = *header.cast::<[u32; 4]>();
         let filter = header.add(4).cast::<usize>();

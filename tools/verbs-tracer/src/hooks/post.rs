@@ -40,8 +40,8 @@ hook!(
 #[inline(always)]
 unsafe fn posted<W>(result: c_int, bad: *mut *mut W) -> Posted {
     let said = result != 0 && !bad.is_null();
-    // SAFETY: It points to the program's variable. The address in that is only compared.
     let bad_wr = if said {
+        // SAFETY: It points to the program's variable. The address in that is only compared.
         unsafe { bad.read_volatile() as usize }
     } else {
         0
@@ -61,9 +61,8 @@ pub(super) unsafe fn length(list: *const ibv_sge, count: usize, limit: u32) -> u
         return u32::MAX;
     }
     // SAFETY: By the requirement above.
-    (0..count).fold(0, |sum, n| {
-        sum.saturating_add(unsafe { (*list.add(n)).length })
-    })
+    let lengths = (0..count).map(|n| unsafe { (*list.add(n)).length });
+    lengths.fold(0, u32::saturating_add)
 }
 
 /// # Safety

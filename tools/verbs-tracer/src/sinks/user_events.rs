@@ -29,16 +29,13 @@ fn open(name: &str) -> io::Result<File> {
     open(usual).or_else(|error| open(old).map_err(|_| error))
 }
 
-fn name(format: &Format) -> String {
-    format!("rdma_verbs_{}", format.name.to_string_lossy())
-}
-
 fn definition(format: &Format) -> String {
-    let head = format!("{} __rel_loc char[] dev_name", name(format));
+    let name = format.name.to_string_lossy();
+    let head = format!("rdma_verbs_{name} __rel_loc char[] dev_name");
     format.fields.iter().fold(head, |text, field| {
         let sign = if field.signed { 's' } else { 'u' };
         let (bits, name) = (field.size * 8, field.name.to_string_lossy());
-        format!("{text};{sign}{bits} {name}")
+        format!("{text}; {sign}{bits} {name}")
     })
 }
 
@@ -111,7 +108,7 @@ impl Registration {
     /// Undoes [`Registration::persist`]. It fails while an event is enabled or registered.
     pub fn remove() -> io::Result<()> {
         let mut file = open("dynamic_events")?;
-        let mut remove = |f| match file.write_all(format!("-:{}\n", name(f)).as_bytes()) {
+        let mut remove = |f| match file.write_all(format!("-:{}\n", definition(f)).as_bytes()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result,
         };
@@ -166,7 +163,7 @@ pub(super) fn write(id: usize, record: &Record) {
     let (name, len) = record.name;
     let fd = FD.load(Acquire);
     let index = WRITE_INDEX.get(id).map_or(0, |index| index.load(Relaxed));
-    let place = ((len + 1) << 16 | record.fields.len()) as u32;
+    let place = (((len + 1) << 16) | record.fields.len()) as u32;
 
     let mut buffer = [0; 8 + FIELDS_MAX + NAME_MAX];
     let parts = [
@@ -201,7 +198,7 @@ fn refused(id: usize, fd: i32, error: &io::Error) {
         // The program closed it, so the number may come to mean one of its files.
         let _ = FD.compare_exchange(fd, -1, Relaxed, Relaxed);
     }
-    if FLAGS.load(Relaxed) & 1 << id != 0 {
+    if FLAGS.load(Relaxed) & (1 << id) != 0 {
         Loss::Write.count();
     }
 }

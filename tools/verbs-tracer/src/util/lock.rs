@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const SPINS: u32 = 64;
 const ATTEMPTS: u32 = 1 << 20;
 
-/// A spin lock for short sections that call nothing of the program's or the provider's.
+/// A spin lock. It is never held across a call to the program or the provider.
 #[derive(Default)]
 pub struct Lock<T> {
     /// The thread that holds the lock, or zero.

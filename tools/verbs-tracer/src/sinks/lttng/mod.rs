@@ -59,7 +59,7 @@ static API: OnceLock<Api> = OnceLock::new();
 pub(super) fn any(set: u32) -> bool {
     // SAFETY: The site is static, and `state` is only accessed atomically.
     let state = |id| unsafe { AtomicI32::from_ptr(&raw mut (*site(id)).state) }.load(Relaxed);
-    let wanted = (0..COUNT).filter(|id| set & 1 << id != 0);
+    let wanted = (0..COUNT).filter(|id| set & (1 << id) != 0);
     wanted.fold(0, |states, id| states | state(id)) != 0
 }
 
