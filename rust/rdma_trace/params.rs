@@ -33,4 +33,5 @@ macro_rules! table_sizes {
 
 table_sizes! {
     max_transports,
+    max_negotiations,
 }

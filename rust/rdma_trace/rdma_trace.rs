@@ -25,6 +25,10 @@ module! {
             default: 1024,
             description: "NFS/RDMA transports that can be starved or broken at one time",
         },
+        max_negotiations: u32 {
+            default: 4096,
+            description: "hfi1 queue pairs that can await the reply to a negotiation at one time",
+        },
     },
 }
 

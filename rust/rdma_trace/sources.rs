@@ -32,4 +32,6 @@ macro_rules! sources {
 
 sources! {
     rpcrdma: CONFIG_SUNRPC_XPRT_RDMA;
+    hfi1: CONFIG_INFINIBAND_HFI1;
+    rvt: CONFIG_INFINIBAND_RDMAVT;
 }
