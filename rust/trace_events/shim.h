@@ -83,7 +83,13 @@ static __always_inline void rust_trace_put_str(char *room, size_t size,
 	size_t len = size - 1;
 
 	room[len] = '\0';
-	__builtin_memcpy(room, from->ptr, len);
+	/* Most names are this long, and two overlapping words take less than a call. */
+	if (len >= 8 && len <= 16) {
+		__builtin_memcpy(room, from->ptr, 8);
+		__builtin_memcpy(room + len - 8, from->ptr + len - 8, 8);
+	} else {
+		__builtin_memcpy(room, from->ptr, len);
+	}
 	if (unlikely(from->len > len))
 		__builtin_memcpy(room + len - 3, "...", 3);
 }

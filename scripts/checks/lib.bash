@@ -25,7 +25,7 @@ check() {
 	if ((status == 0)); then
 		echo "ok - $description"
 	else
-		tail -n 60 "$log" | sed 's/^/# /'
+		tail -n "${LOG_LINES:-60}" "$log" | sed 's/^/# /'
 		echo "not ok - $description"
 	fi
 	rm -f "$log"

@@ -32,13 +32,11 @@ hostile_names() {
 	printf '#include "%s"\n' "$TOP/rust/trace_events/shim.h" >"$work/headers.c"
 	build KCFLAGS=-dD headers.i
 	sed -nE 's/^#define ([a-z][a-z0-9_]*).*/\1/p' "$work/headers.i" | sort -u >"$work/fields"
-	grep -oE '\b(register_|unregister_)?(trace|event)_[a-z0-9_]+ ?[(;]' "$work/headers.i" |
-		sed -E 's/^(register_|unregister_)?(trace|event)_//; s/(_enabled)? ?.$//' | sort -u >"$work/events"
+	grep -oE '\b(register_|unregister_|perf_)?(trace|event)_[a-z0-9_]+ ?[(;]' "$work/headers.i" |
+		sed -E 's/^(register_|unregister_|perf_)?(trace|event)_//; s/(_enabled)? ?.$//' | sort -u >"$work/events"
 	(($(wc -l <"$work/fields") > 1000)) || fail "found too few macros"
 	"$properties" names "$work/fields" "$work/events" >"$work/generated_main.rs"
-	quietly build KCFLAGS=-fsyntax-only\ -Wno-unused-command-line-argument generated_main.trace.i
-	eval "$(sed -n '1s/^[^=]*:= //p' "$work/.generated_main.trace.i.cmd" |
-		sed "s/ -E / /; s/ -o [^ ]*/ /; s|^|cd $work \&\& quietly |")"
+	quietly build KCFLAGS=-ferror-limit=0 generated_main.trace.o
 }
 
 generated_declarations() {

@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 export RDMA_TRACE=$TOP KDIR=/lab/kernel
 
 # manual FIRST-WORDS: the command of the how-to that starts so.
-manual() { sed -n "s/^    \($1.*\)/\1/p" Documentation/howto-events.rst | grep . ; }
+manual() { grep -E "^    $1" Documentation/howto-events.rst | sed "s/^ *//"; }
 copy=$(manual 'cp -r') build=$(manual 'make -C .* modules$') document=$(manual 'make -C .*DOC=y')
 analyse=$(manual '"[$]RDMA_TRACE/scripts/rust-analyzer')
 

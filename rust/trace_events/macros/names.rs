@@ -4,29 +4,36 @@
 
 use syn::{ext::IdentExt, Error, Ident, LitStr, Result};
 
-const C_KEYWORDS: &str = "alignas alignof asm auto bool break case char const constexpr continue \
-    default do double else enum extern false float for goto if inline int long nullptr register \
-    restrict return short signed sizeof static static_assert struct switch thread_local true \
-    typedef typeof typeof_unqual union unsigned void volatile while";
+const C_KEYWORDS: &str = "\
+    alignas alignof asm auto bool break case char const constexpr continue default do double else \
+    enum extern false float for goto if inline int long nullptr register restrict return short \
+    signed sizeof static static_assert struct switch thread_local true typedef typeof \
+    typeof_unqual union unsigned void volatile while";
 
 /// Plain macros that `TRACE_EVENT` expands on some architecture, so the shim cannot hide them, and
 /// two names that the preprocessor and the record's header have for themselves.
-const RESERVED: &str =
-    "asm_inline cpu_online_mask current defined ent fallthrough large_cpumask_bits \
-    my_cpu_offset noinline notrace nr_cpu_ids nr_cpumask_bits small_cpumask_bits";
+const RESERVED: &str = "\
+    asm_inline cpu_online_mask current defined ent fallthrough large_cpumask_bits my_cpu_offset \
+    noinline notrace nr_cpu_ids nr_cpumask_bits rust_trace* small_cpumask_bits";
 
 /// Macros with arguments that `TRACE_EVENT` or the shim expands. They do no harm as a name.
-const FUNCTION_MACROS: &str = "arch_raw_cpu_ptr barrier cpu_online current_thread_info \
+const FUNCTION_MACROS: &str = "\
+    arch_raw_cpu_ptr barrier compiletime_assert cpu_online cpumask_bits current_thread_info \
     debug_smp_processor_id do_div guard is_signed_type likely likely_notrace memcpy memset \
-    offsetof offsetofend per_cpu_offset raw_cpu_ptr raw_cpu_read raw_smp_processor_id \
-    rcu_dereference_raw sizeof_field smp_processor_id static_branch_unlikely static_call \
-    static_key_enabled this_cpu_ptr this_cpu_read unlikely unlikely_notrace";
+    offsetof offsetofend per_cpu_offset raw_cpu_ptr raw_cpu_read* \
+    raw_smp_processor_id rcu_dereference_raw sizeof_field smp_processor_id static_branch_unlikely \
+    static_call static_key_enabled this_cpu_ptr this_cpu_read unlikely unlikely_notrace";
 
-/// An event `x` defines `trace_x` and `event_x`. These are the kernel's own, `*` being a prefix.
-const TAKEN_EVENTS: &str = "add_event_call array_* buffer_* call_bpf class_* clock* define_field \
-    dump_stack event_* get_event_file handle_return hardirq* output_* print* prio_* \
-    put_event_file puts raw_output_* remove_event_call seq_* set_clr_event trigger* vbprintk \
-    vprintk";
+/// An event `x` defines `trace_x`, `perf_trace_x`, `event_x` and a file in its system's directory.
+/// For these names the kernel has one already. `*` stands for any ending.
+const TAKEN_EVENTS: &str = "\
+    add add_event_call array_* buf_alloc buf_submit buf_update buffer_* call_bpf* class_* \
+    clear_recursion clock* define_field del destroy dump_stack enable event event_* filter \
+    get_context_bit get_event_file get_fields handle_return hardirq* has_any_exclude_flag \
+    has_extended_regs has_simd_regs init module_has_bad_taint output_* preempt_off preempt_on \
+    print* prio_* put_event_file puts raw_output_* rb_cpu_prepare recursion_* regs \
+    remove_event_call run_bpf_submit seq_* set_clr_event set_current_state test_and_set_recursion \
+    trigger* vbprintk vprintk warn_on_no_rcu";
 
 fn listed(list: &str, name: &str) -> bool {
     list.split_whitespace()
@@ -74,7 +81,7 @@ pub(crate) fn field(ident: &Ident) -> Result<String> {
 
 pub(crate) fn event(ident: &Ident, system: &str) -> Result<String> {
     let name = c_name(ident, "event")?;
-    if listed(TAKEN_EVENTS, &name) || listed("enable filter", &name) {
+    if listed(TAKEN_EVENTS, &name) {
         let system = c_system(system);
         return Err(Error::new(
             ident.span(),

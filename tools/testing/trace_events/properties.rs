@@ -83,7 +83,7 @@ fn print_module(blocks: impl Iterator<Item = String>) {
         "//! Generated declarations.
         #![allow(unused_imports)]
         use kernel::prelude::*;
-        module! {{ type: Generated, name: \"generated\", description: \"Test\", license: \"GPL\" }}
+        module! {{ type: Generated, name: \"generated\", description: \"Test\", license: \"GPL\", }}
         struct Generated;
         impl kernel::Module for Generated {{
             fn init(_: &'static ThisModule) -> Result<Self> {{ Ok(Self) }}

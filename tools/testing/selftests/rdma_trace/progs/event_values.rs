@@ -100,13 +100,20 @@ fn word(bytes: &[u8], at: usize) -> usize {
     u32::from_ne_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]) as usize
 }
 
-/// The first data record among a page's events. `events/header_event` describes their headers.
-fn record(events: &[u8]) -> &[u8] {
-    match word(events, 0) & 31 {
-        0 => &events[8..4 + word(events, 4)],
-        30 | 31 => record(&events[8..]),
-        words => &events[4..4 + words * 4],
+/// The data records among a page's events. `events/header_event` describes their headers.
+fn records(mut events: &[u8]) -> Vec<Vec<u8>> {
+    let mut records = Vec::new();
+    while !events.is_empty() {
+        let (data, end) = match word(events, 0) & 31 {
+            0 => (Some(8), 4 + word(events, 4)),
+            29 => (None, 4 + word(events, 4)),
+            30 | 31 => (None, 8),
+            words => (Some(4), 4 + words * 4),
+        };
+        records.extend(data.map(|start| events[start..end].to_vec()));
+        events = &events[end..];
     }
+    records
 }
 
 /// The record with the bytes of every field set to zero.
@@ -143,6 +150,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let layout = fields(&format!("{instance}/events/rs_test/rs_test_values/format"))?;
     let page_layout = fields(&format!("{instance}/events/header_page"))?;
     let events_start = page_layout.last().ok_or("empty header_page")?.1.start;
+    let commit = page_layout
+        .iter()
+        .find(|(name, _)| name.ends_with("commit"))
+        .ok_or("no commit")?
+        .1
+        .start;
     let mut pages = File::open(format!("{instance}/per_cpu/cpu0/trace_pipe_raw"))?;
     let mut page = vec![0; 1 << 16];
 
@@ -166,8 +179,21 @@ fn main() -> Result<(), Box<dyn Error>> {
             "round {round}, length {len}"
         );
 
-        let size = pages.read(&mut page)?;
-        let rest = padding(record(&page[events_start..size]), &layout, len);
+        let mut found = Vec::new();
+        while found.is_empty() {
+            let size = pages.read(&mut page)?;
+            // The upper bits of the count of bytes tell of lost events.
+            let used = word(&page, commit) & 0xf_ffff;
+            found = records(&page[events_start..size][..used]);
+        }
+        assert_eq!(found.len(), 1, "records in round {round}");
+        assert!(
+            found[0]
+                .windows(8)
+                .any(|bytes| bytes == (len as u64).to_ne_bytes()),
+            "round {round}: another's record"
+        );
+        let rest = padding(&found[0], &layout, len);
         assert!(
             rest.iter().all(|&byte| byte == 0),
             "round {round}, length {len}: stale bytes in {rest:?}"

@@ -13,7 +13,7 @@ use kernel::{
 };
 use trace_events::{text, trace_events};
 
-const HIGH_BIT: u64 = 1 << 63;
+const HIGH_BIT: u64 = 1 << 62;
 
 trace_events! {
     system rs_test;
