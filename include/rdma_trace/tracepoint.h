@@ -24,6 +24,8 @@ struct rdma_trace_probe {
 #define RDMA_TRACE_MEMBERS(...) \
 	CONCATENATE(RDMA_TRACE_MEMBERS_, COUNT_ARGS(__VA_ARGS__))(__VA_ARGS__)
 
+#define RDMA_TRACE_PROTOTYPE(function, ...) void function(__VA_ARGS__)
+
 /*
  * Defines a probe for the tracepoint @name, which passes its arguments to Rust in a structure.
  *
@@ -35,7 +37,7 @@ struct rdma_trace_probe {
 	struct rdma_trace_args_##name {						\
 		RDMA_TRACE_MEMBERS(proto)					\
 	};									\
-	void rdma_trace_thunk_##name(void *__probe, proto);			\
+	RDMA_TRACE_PROTOTYPE(rdma_trace_thunk_##name, void *__probe, proto);	\
 	notrace void rdma_trace_thunk_##name(void *__probe, proto)		\
 	{									\
 		const struct rdma_trace_args_##name __args = { args };		\

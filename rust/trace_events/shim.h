@@ -164,11 +164,11 @@ static inline const char *rust_trace_print_bitmask(struct trace_iterator *iter, 
 }
 
 /* The one call that Rust makes for an enabled event. */
-#define RUST_TRACE_EMIT(emit, type, fire)	\
-	void emit(const type *args);		\
-	notrace void emit(const type *args)	\
-	{					\
-		fire;				\
+#define RUST_TRACE_EMIT(emit, tag, fire)		\
+	void emit(const struct tag *args);		\
+	notrace void emit(const struct tag *args)	\
+	{						\
+		fire;					\
 	}
 
 /* The thunk has the tracepoint's exact type, which kCFI requires of a probe. */

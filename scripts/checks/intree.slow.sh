@@ -11,6 +11,7 @@ export WITHOUT=tools,module
 snapshot() { find /lab/out/intree -type f -printf '%p %T@ %s\n' | sort | sha256sum; }
 
 install_twice() {
+	# shellcheck disable=SC2016 # for the inner shell
 	scripts/lab/run bash -ec "$(declare -f snapshot)"'
 		[[ -d /lab/out/intree ]] || cp -a /lab/linux /lab/out/intree
 		make -s KDIR=/lab/out/intree intree

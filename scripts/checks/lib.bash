@@ -8,7 +8,7 @@ cd "$TOP" || exit
 
 # in_lab: from the top of a check, runs the rest of it in the lab root, with the kernel built.
 in_lab() {
-	[[ -n ${KERNEL_NAME:-} ]] || exec scripts/lab/run --kernel bash "scripts/checks/${0##*/}" "$@"
+	[[ -n ${KERNEL_NAME:-} ]] || exec scripts/lab/run --kernel bash "scripts/checks/${0##*/}"
 }
 
 # check DESCRIPTION COMMAND...: the command's output is shown only if it fails. A function stops

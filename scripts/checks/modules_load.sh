@@ -7,7 +7,7 @@
 
 # The kernel checks each format as it loads it, and trace-cmd parses those of the systems recorded.
 generated() {
-	in_guest <<-'END'
+	in_guest TIMEOUT=300 <<-'END'
 		set -ex
 		insmod /lab/share/generated.ko
 		trace-cmd record -q -o trace.dat -e generated -e linux -e two-words true
@@ -18,7 +18,7 @@ generated() {
 }
 
 copies_of_the_sample() {
-	in_guest <<-'END'
+	in_guest TIMEOUT=300 <<-'END'
 		set -ex
 		for name in kettle urn; do
 			insmod /lab/share/$name.ko

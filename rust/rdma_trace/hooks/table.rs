@@ -166,12 +166,14 @@ impl<K: Key, V> Shard<K, V> {
     }
 }
 
+type LockedShard<K, V> = Pin<KBox<IrqLock<Shard<K, V>>>>;
+
 /// A map that allocates only when it is made, and gives up its oldest entries when full.
 ///
 /// It is split into shards, each with its own lock. An operation touches one shard, takes constant
 /// time on average, and is bounded by the shard's size at worst.
 pub(crate) struct Table<K, V> {
-    shards: KVec<Pin<KBox<IrqLock<Shard<K, V>>>>>,
+    shards: KVec<LockedShard<K, V>>,
     evicted: &'static Counter,
 }
 

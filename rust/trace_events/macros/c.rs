@@ -133,7 +133,7 @@ impl Field {
 fn indented(depth: usize, lines: impl IntoIterator<Item = String>) -> String {
     lines
         .into_iter()
-        .map(|line| format!("{}{line}\n", "\t".repeat(depth)))
+        .map(|line| "\t".repeat(depth) + &line + "\n")
         .collect()
 }
 
@@ -152,8 +152,12 @@ impl Class {
         self.fields.iter().map(|field| field.name.as_str())
     }
 
+    fn args_tag(&self) -> String {
+        format!("{}__args", self.c_name)
+    }
+
     fn args_type(&self) -> String {
-        format!("struct {}__args", self.c_name)
+        format!("struct {}", self.args_tag())
     }
 
     /// The tracepoint's parameters, each passed through `pass` with its type, its name and its
@@ -270,7 +274,7 @@ fn entry_points(block: &Block, event: &Event) -> String {
         block.typed_symbol(event, "emit"),
         block.typed_symbol(event, "probe"),
     );
-    let (ty, prototype) = (class.args_type(), class.prototype());
+    let (tag, prototype) = (class.args_tag(), class.prototype());
     let values = class.parameters(|_, name, field| match field {
         Some(field) => format!("args->{}", field.name),
         None => name.into(),
@@ -282,7 +286,7 @@ fn entry_points(block: &Block, event: &Event) -> String {
         .map(|field| field.name.as_str());
     let mut code = hiding(
         perf_names,
-        format!("RUST_TRACE_EMIT({emit}, {ty}, __do_trace_{tracepoint}({values}))\n"),
+        format!("RUST_TRACE_EMIT({emit}, {tag}, __do_trace_{tracepoint}({values}))\n"),
     );
     code += &format!(
         "RUST_TRACE_PROBE({probe}, {thunk}, register_trace_{tracepoint},\n\

@@ -13,13 +13,14 @@ dither() { sleep "0.$((RANDOM % 3))$((RANDOM % 10))"; }
 
 RACERS=()
 
+seeded() {
+	RANDOM=$1
+	"${@:2}"
+}
+
 # race COMMAND...: runs it in the background, with a seed of its own. finish_race waits for it.
 race() {
-	local seed=$((${SEED:-1} * 100 + ${#RACERS[@]}))
-	(
-		RANDOM=$seed
-		"$@"
-	) &
+	seeded $((${SEED:-1} * 100 + ${#RACERS[@]})) "$@" &
 	RACERS+=($!)
 	defer stop_process $!
 }

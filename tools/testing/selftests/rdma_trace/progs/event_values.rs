@@ -76,8 +76,11 @@ fn expected(first: u8, text: &str) -> String {
     )
 }
 
-/// Each field's declaration and place, from a `format` or `header_page` file.
-fn fields(path: &str) -> Result<Vec<(String, Range<usize>)>, Box<dyn Error>> {
+/// A field's declaration and place.
+type Field = (String, Range<usize>);
+
+/// The fields of a `format` or `header_page` file.
+fn fields(path: &str) -> Result<Vec<Field>, Box<dyn Error>> {
     let mut fields = Vec::new();
     // `header_page` gives nothing after the first read.
     let mut text = vec![0; 1 << 16];
@@ -117,7 +120,7 @@ fn records(mut events: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// The record with the bytes of every field set to zero.
-fn padding(record: &[u8], fields: &[(String, Range<usize>)], text_len: usize) -> Vec<u8> {
+fn padding(record: &[u8], fields: &[Field], text_len: usize) -> Vec<u8> {
     let mut rest = record.to_vec();
     for (declaration, place) in fields {
         if declaration.contains("_loc ") {
