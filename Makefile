@@ -22,25 +22,29 @@ endef
 export help LINUX KDIR FLAVOUR TIMEOUT ICOUNT CPUS MEMORY APPEND WITHOUT ACCEL
 
 kdir := $(or $(KDIR),/lib/modules/$(shell uname -r)/build)
-out := $(abspath $(or $(O),.))
+# Kbuild refuses a second output directory for a source tree with products in it, as the lab needs.
+out := $(abspath $(or $(O),build))
 kbuild = toolchain=$$(scripts/check-kernel '$(kdir)') && mkdir -p '$(out)' && \
-	$(MAKE) -C '$(kdir)' $$toolchain M='$(CURDIR)' $(if $(O),MO='$(out)' O=)
+	$(MAKE) -C '$(kdir)' $$toolchain M='$(CURDIR)' MO='$(out)' O=
 
 modules:
 	@+$(kbuild) modules
+	@$(if $(O),,install -C -m 644 build/rdma_trace.ko .)
 
 install: modules
 	@+$(kbuild) $(if $(DESTDIR),INSTALL_MOD_PATH='$(abspath $(DESTDIR))') modules_install
 	@$(MAKE) -C tools $(if $(O),O='$(out)/tools') $(if $(DESTDIR),DESTDIR='$(abspath $(DESTDIR))') install
 
 clean:
-	@+$(kbuild) clean
+	@rm -rf build rdma_trace.ko
+	@+$(if $(O),$(kbuild) clean)
 
 rustdoc:
 	@+$(kbuild) TRACE_EVENTS_DOC=y modules
 
 rust-analyzer: modules
 	@scripts/rust-analyzer '$(kdir)' . '$(out)'
+	@ln -sf '$(out)/rust-project.json' .
 
 reference:
 	@scripts/lab/run --kernel scripts/event-reference
