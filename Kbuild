@@ -8,6 +8,7 @@ crate := rust/rdma_trace/rdma_trace
 
 obj-$(CONFIG_RDMA_TRACE) += rdma_trace.o
 rdma_trace-y := $(crate).o $(crate).trace.o rust/rdma_trace/hooks/helpers.o
+rdma_trace-$(CONFIG_FPROBE) += rust/rdma_trace/hooks/fprobe.o
 
 ccflags-y += -I$(src)/include
 rustflags-$(CONFIG_RDMA_TRACE_KUNIT_TEST) += --cfg CONFIG_RDMA_TRACE_KUNIT_TEST

@@ -15,6 +15,7 @@ unsigned long rdma_trace_lock(raw_spinlock_t *lock);
 void rdma_trace_unlock(raw_spinlock_t *lock, unsigned long flags);
 
 struct tracepoint *rdma_trace_module_tracepoint(const struct module *mod, unsigned int index);
+long rdma_trace_module_taints(const char *name);
 void rdma_trace_synchronize_probes(void);
 
 void rdma_trace_queue_reconcile(void);

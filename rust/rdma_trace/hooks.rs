@@ -9,6 +9,8 @@
 //! Handlers run wherever the driver does, hard interrupts included. They must not sleep, allocate,
 //! panic or loop without a bound.
 
+#[cfg(CONFIG_FPROBE)]
+pub(crate) mod function;
 mod lock;
 mod modules;
 mod registry;
@@ -20,7 +22,7 @@ pub(crate) mod view;
 
 pub(crate) use lock::IrqLock;
 pub(crate) use registry::{Demand, Registration};
-pub(crate) use sensor::{Hook, Hooks, Sensor, Sensors, Source};
+pub(crate) use sensor::{Group, Hook, Hooks, Sensor, Sensors, Source};
 pub(crate) use stats::{Counter, Stats};
 pub(crate) use table::Table;
 

@@ -3,6 +3,7 @@
  * Macros and inline functions of the kernel that the hook layer needs, as functions for Rust.
  */
 
+#include <linux/kobject.h>
 #include <linux/module.h>
 #include <linux/spinlock.h>
 #include <linux/tracepoint.h>
@@ -30,6 +31,26 @@ void rdma_trace_unlock(raw_spinlock_t *lock, unsigned long flags)
 struct tracepoint *rdma_trace_module_tracepoint(const struct module *mod, unsigned int index)
 {
 	return tracepoint_ptr_deref(&mod->tracepoints_ptrs[index]);
+}
+
+/*
+ * Returns the taints of the module @name, or -ENOENT unless it is live. find_module() is not
+ * exported, but a module is not freed while its kobject is held, and ours is in the same set.
+ */
+long rdma_trace_module_taints(const char *name)
+{
+	struct kset *modules = THIS_MODULE->mkobj.kobj.kset;
+	struct kobject *kobj = modules ? kset_find_obj(modules, name) : NULL;
+	long taints = -ENOENT;
+	struct module *mod;
+
+	if (!kobj)
+		return -ENOENT;
+	mod = container_of(kobj, struct module_kobject, kobj)->mod;
+	if (mod && READ_ONCE(mod->state) == MODULE_STATE_LIVE)
+		taints = READ_ONCE(mod->taints);
+	kobject_put(kobj);
+	return taints;
 }
 
 void rdma_trace_synchronize_probes(void)

@@ -2,7 +2,8 @@
 
 //! Tells the registry of the drivers that are there, and of those that come and go.
 //!
-//! C header: [`include/linux/tracepoint.h`](srctree/include/linux/tracepoint.h)
+//! C headers: [`include/linux/module.h`](srctree/include/linux/module.h) and
+//! [`include/linux/tracepoint.h`](srctree/include/linux/tracepoint.h)
 
 use super::{registry, sensor::Presence};
 use core::ptr::NonNull;
@@ -14,6 +15,7 @@ extern "C" {
         module: *const bindings::module,
         index: c_uint,
     ) -> *mut bindings::tracepoint;
+    fn rdma_trace_module_taints(name: *const c_char) -> c_long;
 }
 
 /// Something that a hook may have been waiting for, or be attached to.
@@ -26,6 +28,27 @@ pub(crate) enum Change<'a> {
         tracepoint: NonNull<bindings::tracepoint>,
         presence: Presence,
     },
+    /// A module's functions can be hooked from when it is [`Presence::Loaded`] until the notice that
+    /// it is not has been dealt with.
+    Module { name: &'a CStr, presence: Presence },
+    /// [`Change::Module`] is given from now on. [`look_up`] tells of the modules that came earlier.
+    Start,
+}
+
+/// The presence of a module that is there.
+fn provenance(taints: c_ulong) -> Presence {
+    if taints & (1 << bindings::TAINT_OOT_MODULE | 1 << bindings::TAINT_FORCED_MODULE) == 0 {
+        Presence::Loaded
+    } else {
+        Presence::OutOfTree
+    }
+}
+
+/// Whether a module is there. One that is still starting is not, and will be announced.
+pub(super) fn look_up(name: &CStr) -> Presence {
+    // SAFETY: `name` is a string.
+    let taints = unsafe { rdma_trace_module_taints(name.as_char_ptr()) };
+    c_ulong::try_from(taints).map_or(Presence::NotLoaded, provenance)
 }
 
 /// # Safety
@@ -79,10 +102,8 @@ unsafe extern "C" fn coming_or_going(
     };
     let presence = if state != bindings::module_state_MODULE_STATE_COMING as c_ulong {
         Presence::NotLoaded
-    } else if taints & (1 << bindings::TAINT_OOT_MODULE) != 0 {
-        Presence::OutOfTree
     } else {
-        Presence::Loaded
+        provenance(taints)
     };
     for index in 0..count {
         // SAFETY: `index` is in range. The kernel frees no module that it has said is coming before
@@ -139,5 +160,79 @@ impl PinnedDrop for Notifier {
     fn drop(self: Pin<&mut Self>) {
         // SAFETY: It is registered, by the type invariant.
         unsafe { bindings::unregister_tracepoint_module_notifier(self.block.get()) };
+    }
+}
+
+/// # Safety
+///
+/// It is a callback for the module notifier.
+unsafe extern "C" fn module_changed(
+    _block: *mut bindings::notifier_block,
+    state: c_ulong,
+    data: *mut c_void,
+) -> c_int {
+    let module = data.cast::<bindings::module>();
+    // SAFETY: `data` is a module, which is there during the call. Its name does not change, and
+    // neither do the taints of interest.
+    let (name, taints) = unsafe {
+        (
+            CStr::from_char_ptr((&raw const (*module).name).cast()),
+            (&raw const (*module).taints).read_volatile(),
+        )
+    };
+    // ftrace knows a module's functions from before it is coming until after it is going.
+    let presence = if state == bindings::module_state_MODULE_STATE_GOING as c_ulong {
+        Presence::NotLoaded
+    } else {
+        provenance(taints)
+    };
+    registry::notice(&Change::Module { name, presence });
+    registry::reconcile();
+    bindings::NOTIFY_OK as c_int
+}
+
+/// The subscription to [`Change::Module`]. The other notifier leaves out the modules that have no
+/// tracepoint.
+///
+/// # Invariants
+///
+/// `block` is registered.
+#[pin_data(PinnedDrop)]
+pub(super) struct ModuleNotifier {
+    #[pin]
+    block: Opaque<bindings::notifier_block>,
+}
+
+// SAFETY: Any task can unregister the block.
+unsafe impl Send for ModuleNotifier {}
+
+// SAFETY: A shared reference allows nothing.
+unsafe impl Sync for ModuleNotifier {}
+
+impl ModuleNotifier {
+    pub(super) fn new() -> impl PinInit<Self, Error> {
+        let contents = bindings::notifier_block {
+            notifier_call: Some(module_changed),
+            // Before fprobe's own notifier, which takes a going module's addresses out of a probe.
+            priority: 1,
+            ..Default::default()
+        };
+        try_pin_init!(Self {
+            block <- Opaque::try_ffi_init(|block: *mut bindings::notifier_block| {
+                // SAFETY: `block` is valid for writing and pinned, and `drop` unregisters it.
+                to_result(unsafe {
+                    block.write(contents);
+                    bindings::register_module_notifier(block)
+                })
+            }),
+        })
+    }
+}
+
+#[pinned_drop]
+impl PinnedDrop for ModuleNotifier {
+    fn drop(self: Pin<&mut Self>) {
+        // SAFETY: It is registered, by the type invariant.
+        unsafe { bindings::unregister_module_notifier(self.block.get()) };
     }
 }

@@ -5,11 +5,11 @@
 //! The kernel calls in with no pointer of ours, and may do so before the module's `init` and after
 //! its `exit`. So the sensors are in a static, which holds none at those times.
 //!
-//! The order of locks is `event_mutex` or `tracepoint_module_list_mutex`, then [`SOURCES`], then
-//! `tracepoints_mutex`.
+//! The order of locks is the module notifier chain's, then `event_mutex` or
+//! `tracepoint_module_list_mutex`, then [`SOURCES`], then `fprobe_mutex`, then `tracepoints_mutex`.
 
 use super::{
-    modules::{Change, Notifier},
+    modules::{Change, ModuleNotifier, Notifier},
     sensor::{AnySlot, Status},
     Sensors, Source, Stats,
 };
@@ -87,6 +87,8 @@ impl Drop for Teardown {
 pub(crate) struct Registration {
     _notifier: Pin<KBox<Notifier>>,
     _teardown: Teardown,
+    /// It is dropped last, so that no module goes unnoticed while a function of it is hooked.
+    _modules: Pin<KBox<ModuleNotifier>>,
 }
 
 impl Registration {
@@ -105,8 +107,10 @@ impl Registration {
         }
         // SAFETY: `CLAIMED` lets this be reached only once.
         unsafe { SOURCES.init() };
+        let modules = KBox::pin_init(ModuleNotifier::new(), GFP_KERNEL)?;
         *SOURCES.lock() = all;
         let teardown = Teardown;
+        notice(&Change::Start);
         READY.xchg(true, Full);
 
         let notifier = KBox::pin_init(Notifier::new(), GFP_KERNEL)?;
@@ -115,6 +119,7 @@ impl Registration {
         Ok(Self {
             _notifier: notifier,
             _teardown: teardown,
+            _modules: modules,
         })
     }
 
@@ -125,9 +130,10 @@ impl Registration {
                 writeln!(out, "{} * absent {reason}", source.name)?;
             }
             let hooks = || {
-                sensors.0.iter().flat_map(|slot| {
-                    (0..).map_while(|index| Some((slot.hook(index)?, slot.status())))
-                })
+                sensors
+                    .0
+                    .iter()
+                    .flat_map(|slot| (0..).map_while(|index| slot.hook(index)))
             };
             // Sensors can share a hook. Its line is for the one that most needs to be known of.
             let rank = |status: &Status| match status {
@@ -163,6 +169,10 @@ impl Registration {
                 .0
                 .iter()
                 .try_for_each(|slot| slot.stats(&mut stats))?;
+            let missed = sensors.0.iter().filter_map(|slot| slot.missed());
+            if let Some(missed) = missed.reduce(u64::saturating_add) {
+                stats.put("hits_missed", missed)?;
+            }
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! What a source is made of, and one sensor's way from idle to attached and back.
 
 use super::{modules::Change, Stats};
-use core::ptr::NonNull;
+use core::{iter::once, ptr::NonNull};
 use kernel::{
     fmt,
     prelude::*,
@@ -73,6 +73,11 @@ pub(crate) unsafe trait Hook<S>: Send {
 
     /// Does nothing unless the hook is attached.
     fn detach(&mut self);
+
+    /// How many hits the kernel has kept from the handler, if it is a kind of hook that can miss.
+    fn missed(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A sensor's state, which handlers see only while all of its hooks are attached. They would
@@ -92,12 +97,111 @@ impl<S> Gate<S> {
 }
 
 /// A sensor's hooks.
-pub(crate) struct Hooks<S>(KVec<KBox<dyn Hook<S>>>);
+pub(crate) struct Hooks<S> {
+    needed: Group<S>,
+    optional: KVec<Group<S>>,
+}
 
 impl<S> Hooks<S> {
+    /// Adds a hook that the sensor cannot do without.
+    pub(crate) fn add(&mut self, hook: impl Hook<S> + 'static) -> Result {
+        self.needed.add(hook)
+    }
+
+    /// Adds the hooks on one of several drivers that do the same job. They come and go together, with
+    /// that driver, and the sensor keeps its state meanwhile.
+    pub(crate) fn add_optional(&mut self, list: impl FnOnce(&mut Group<S>) -> Result) -> Result {
+        let mut group = Group::new();
+        list(&mut group)?;
+        Ok(self.optional.push(group, GFP_KERNEL)?)
+    }
+
+    fn groups(&self) -> impl Iterator<Item = &Group<S>> {
+        Iterator::chain(once(&self.needed), &self.optional)
+    }
+
+    fn groups_mut(&mut self) -> impl Iterator<Item = &mut Group<S>> {
+        Iterator::chain(once(&mut self.needed), &mut self.optional)
+    }
+}
+
+/// Hooks that are attached together or not at all.
+///
+/// # Invariants
+///
+/// A hook is attached only while `status` is [`Status::Attached`].
+pub(crate) struct Group<S> {
+    hooks: KVec<KBox<dyn Hook<S>>>,
+    status: Status,
+    /// A user has been told of the failure in `status`.
+    reported: bool,
+}
+
+impl<S> Group<S> {
+    fn new() -> Self {
+        // INVARIANT: There is no hook.
+        Self {
+            hooks: KVec::new(),
+            status: Status::Idle,
+            reported: false,
+        }
+    }
+
     pub(crate) fn add(&mut self, hook: impl Hook<S> + 'static) -> Result {
         let hook: KBox<dyn Hook<S>> = KBox::new(hook, GFP_KERNEL)?;
-        Ok(self.0.push(hook, GFP_KERNEL)?)
+        Ok(self.hooks.push(hook, GFP_KERNEL)?)
+    }
+
+    /// What keeps it from being attached, if one of its drivers does.
+    fn obstacle(&self) -> Option<Status> {
+        self.hooks.iter().find_map(|hook| match hook.presence() {
+            Presence::Loaded => None,
+            Presence::NotLoaded => Some(Status::Waiting(hook.driver())),
+            Presence::OutOfTree => Some(Status::Foreign(hook.driver())),
+        })
+    }
+
+    /// Attaches the hooks if their drivers are there, and detaches them if not.
+    ///
+    /// # Safety
+    ///
+    /// `gate` must stay valid until `stop` has been called. This or `stop` must be called before the
+    /// notice that one of the drivers is going has been dealt with.
+    unsafe fn follow(&mut self, gate: NonNull<Gate<S>>) {
+        if let Some(obstacle) = self.obstacle() {
+            return self.stop(obstacle);
+        }
+        if core::mem::replace(&mut self.status, Status::Attached) == Status::Attached {
+            return;
+        }
+        // SAFETY: No hook was attached, by the type invariant, and every driver is loaded. The
+        // hooks are boxed, and the caller vouches for the rest.
+        match self
+            .hooks
+            .iter_mut()
+            .try_for_each(|hook| unsafe { hook.attach(gate) })
+        {
+            Ok(()) => self.reported = false,
+            Err(error) => self.stop(Status::Failed(error)),
+        }
+    }
+
+    /// Detaches the hooks for `reason`, and waits until none uses the gate.
+    fn stop(&mut self, reason: Status) {
+        if core::mem::replace(&mut self.status, reason) == Status::Attached {
+            // INVARIANT: No hook stays attached.
+            self.hooks.iter_mut().for_each(|hook| hook.detach());
+            // SAFETY: It only waits, and this may sleep.
+            unsafe { rdma_trace_synchronize_probes() };
+        }
+        self.reported &= matches!(reason, Status::Failed(_));
+    }
+
+    fn take_failure(&mut self) -> Result {
+        match self.status {
+            Status::Failed(error) if !core::mem::replace(&mut self.reported, true) => Err(error),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -137,54 +241,47 @@ impl core::fmt::Display for Status {
 struct Slot<S: Sensor> {
     hooks: Hooks<S>,
     gate: Option<Pin<KBox<Gate<S>>>>,
-    status: Status,
-    /// A user has been told of the failure in `status`.
-    reported: bool,
 }
 
 impl<S: Sensor> Slot<S> {
-    fn attach(&mut self) -> Result {
-        let gate = KBox::pin_init(
-            try_pin_init!(Gate { open: Atomic::new(false), state <- S::new() }),
-            GFP_KERNEL,
-        )?;
-        let gate = self.gate.insert(gate);
-        for hook in &mut self.hooks.0 {
-            // SAFETY: There was no gate, so no hook is attached, and the caller has seen every
-            // driver loaded. The hook is boxed, and `detach` frees the gate last. The registry
-            // calls `reconcile`, which detaches, before it returns from a notice.
-            unsafe { hook.attach(NonNull::from(&**gate)) }?;
+    /// Attaches whatever can be, or says why the sensor cannot.
+    fn attach(&mut self) -> Result<(), Status> {
+        if !S::wanted() {
+            return Err(Status::Idle);
+        }
+        self.hooks.needed.obstacle().map_or(Ok(()), Err)?;
+        let gate = match &mut self.gate {
+            Some(gate) => gate,
+            none => {
+                let gate = try_pin_init!(Gate { open: Atomic::new(false), state <- S::new() });
+                none.insert(KBox::pin_init(gate, GFP_KERNEL).map_err(Status::Failed)?)
+            }
+        };
+        for (index, group) in self.hooks.groups_mut().enumerate() {
+            // SAFETY: `detach` stops every group before it frees the gate. The registry calls
+            // `reconcile`, which follows or stops each group, before it returns from a notice.
+            unsafe { group.follow(NonNull::from(&**gate)) };
+            if index == 0 && group.status != Status::Attached {
+                return Err(group.status);
+            }
         }
         gate.open.store(true, Release);
         Ok(())
     }
 
-    fn detach(&mut self) {
-        let Some(gate) = &self.gate else { return };
-        gate.open.store(false, Release);
-        self.hooks.0.iter_mut().for_each(|hook| hook.detach());
-        // SAFETY: It only waits, and this may sleep.
-        unsafe { rdma_trace_synchronize_probes() };
+    fn detach(&mut self, reason: Status) {
+        if let Some(gate) = &self.gate {
+            gate.open.store(false, Release);
+        }
+        self.hooks.groups_mut().for_each(|group| group.stop(reason));
         // INVARIANT: No hook is attached.
         self.gate = None;
-    }
-
-    /// Why the sensor should not be attached, if it should not.
-    fn obstacle(&self) -> Option<Status> {
-        if !S::wanted() {
-            return Some(Status::Idle);
-        }
-        self.hooks.0.iter().find_map(|hook| match hook.presence() {
-            Presence::Loaded => None,
-            Presence::NotLoaded => Some(Status::Waiting(hook.driver())),
-            Presence::OutOfTree => Some(Status::Foreign(hook.driver())),
-        })
     }
 }
 
 impl<S: Sensor> Drop for Slot<S> {
     fn drop(&mut self) {
-        self.detach();
+        self.detach(Status::Idle);
     }
 }
 
@@ -198,46 +295,49 @@ pub(super) trait AnySlot: Send {
     /// Gives a failure to attach, once, so that it does not fail the enabling of other events.
     fn take_failure(&mut self) -> Result;
 
-    fn status(&self) -> Status;
+    /// Its hook number `index`, not counting the optional ones whose driver is not loaded.
+    fn hook(&self, index: usize) -> Option<(&'static str, Status)>;
 
-    /// The name of its hook number `index`.
-    fn hook(&self, index: usize) -> Option<&'static str>;
+    /// The sum of [`Hook::missed`].
+    fn missed(&self) -> Option<u64>;
 
     fn stats(&self, stats: &mut Stats<'_, '_>) -> fmt::Result;
 }
 
 impl<S: Sensor> AnySlot for Slot<S> {
     fn notice(&mut self, change: &Change<'_>) {
-        self.hooks.0.iter_mut().for_each(|hook| hook.notice(change));
+        let hooks = self.hooks.groups_mut().flat_map(|group| &mut group.hooks);
+        hooks.for_each(|hook| hook.notice(change));
     }
 
     fn reconcile(&mut self) {
-        self.status = match self.obstacle() {
-            Some(obstacle) => obstacle,
-            None if self.gate.is_some() => Status::Attached,
-            None => self
-                .attach()
-                .map_or_else(Status::Failed, |()| Status::Attached),
-        };
-        self.reported &= matches!(self.status, Status::Failed(_));
-        if self.status != Status::Attached {
-            self.detach();
+        if let Err(reason) = self.attach() {
+            self.detach(reason);
         }
     }
 
     fn take_failure(&mut self) -> Result {
-        match self.status {
-            Status::Failed(error) if !core::mem::replace(&mut self.reported, true) => Err(error),
-            _ => Ok(()),
-        }
+        self.hooks
+            .groups_mut()
+            .map(Group::take_failure)
+            .fold(Ok(()), Result::and)
     }
 
-    fn status(&self) -> Status {
-        self.status
+    fn hook(&self, index: usize) -> Option<(&'static str, Status)> {
+        let loaded = |group: &&Group<S>| !matches!(group.obstacle(), Some(Status::Waiting(_)));
+        Iterator::chain(
+            once(&self.hooks.needed),
+            self.hooks.optional.iter().filter(loaded),
+        )
+        .flat_map(|group| group.hooks.iter().map(|hook| (hook.name(), group.status)))
+        .nth(index)
     }
 
-    fn hook(&self, index: usize) -> Option<&'static str> {
-        self.hooks.0.get(index).map(|hook| hook.name())
+    fn missed(&self) -> Option<u64> {
+        let hooks = self.hooks.groups().flat_map(|group| &group.hooks);
+        hooks
+            .filter_map(|hook| hook.missed())
+            .reduce(u64::saturating_add)
     }
 
     fn stats(&self, stats: &mut Stats<'_, '_>) -> fmt::Result {
@@ -250,15 +350,13 @@ pub(crate) struct Sensors(pub(super) KVec<KBox<dyn AnySlot>>);
 
 impl Sensors {
     pub(crate) fn add<S: Sensor>(&mut self) -> Result {
-        let mut hooks = Hooks(KVec::new());
+        let mut hooks = Hooks {
+            needed: Group::new(),
+            optional: KVec::new(),
+        };
         S::hooks(&mut hooks)?;
         // INVARIANT: No hook is attached.
-        let slot = Slot {
-            hooks,
-            gate: None,
-            status: Status::Idle,
-            reported: false,
-        };
+        let slot = Slot { hooks, gate: None };
         let slot: KBox<dyn AnySlot> = KBox::new(slot, GFP_KERNEL)?;
         Ok(self.0.push(slot, GFP_KERNEL)?)
     }

@@ -99,7 +99,10 @@ unsafe impl<S: Sync, F: Fn(&S, *const c_void) + Copy + Send + Sync> Hook<S> for 
             name,
             tracepoint,
             presence,
-        } = *change;
+        } = *change
+        else {
+            return;
+        };
         if name.to_bytes() == self.site.name.as_bytes()
             && module.is_none_or(|module| module.to_bytes() == self.site.driver.as_bytes())
         {
