@@ -32,6 +32,7 @@ macro_rules! table_sizes {
 }
 
 table_sizes! {
+    max_rds_operations,
     max_transports,
     max_negotiations,
 }

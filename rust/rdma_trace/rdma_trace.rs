@@ -21,6 +21,10 @@ module! {
     description: "Trace events for NFS/RDMA, hfi1, rdmavt, RDS and kernel verbs",
     license: "GPL",
     params: {
+        max_rds_operations: u32 {
+            default: 16384,
+            description: "RDS operations that can be between sendmsg and their end at one time",
+        },
         max_transports: u32 {
             default: 1024,
             description: "NFS/RDMA transports that can be starved or broken at one time",

@@ -31,6 +31,7 @@ macro_rules! sources {
 }
 
 sources! {
+    rds: CONFIG_RDS, CONFIG_RDS_RDMA, CONFIG_FPROBE, CONFIG_SYSFS;
     rpcrdma: CONFIG_SUNRPC_XPRT_RDMA;
     hfi1: CONFIG_INFINIBAND_HFI1;
     rvt: CONFIG_INFINIBAND_RDMAVT;
