@@ -187,7 +187,7 @@ static double settled(char **pids)
 			CHECK(!clock_getcpuclockid(atoi(*pid), &clock));
 			total += now(clock);
 		}
-	} while (total - before > 200000);
+	} while (total - before > 1e6);
 	return total;
 }
 
