@@ -163,7 +163,10 @@ pub(super) fn implement(block: &Block, event: &Event) -> TokenStream {
                     #handler: impl ::core::ops::Fn(&#probe_type) + ::core::marker::Send + ::core::marker::Sync + 'static,
                 ) -> ::kernel::error::Result<::trace_events::Probe> {
                     if !::core::cfg!(CONFIG_TRACEPOINTS) {
-                        return ::core::result::Result::Err(::kernel::error::code::ENOSYS);
+                        // Linux 7.2 has no `code::ENOSYS`.
+                        return ::core::result::Result::Err(::kernel::error::Error::from_errno(
+                            -(::kernel::bindings::ENOSYS as ::kernel::ffi::c_int),
+                        ));
                     }
                     let #handler = move |#raw: *const ::core::ffi::c_void| {
                         let #raw = unsafe { &*#raw.cast::<#raw_type<'_>>() };
