@@ -3,13 +3,23 @@
 //! The `rdma-trace` command.
 
 mod cmd;
+mod filter;
+mod live;
+mod options;
+mod output;
+mod render;
+mod sys;
+mod watch;
 
 use clap::Parser;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     cmd::Cli::parse().run().unwrap_or_else(|error| {
-        eprintln!("rdma-trace: {error:#}");
+        if output::is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        output::warn(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

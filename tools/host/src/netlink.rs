@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The queue pairs of all devices, as `rdma resource show` reads them.
+
+use crate::sys::{self, uapi::*, Plain};
+use libc::{nlattr, nlmsghdr, sockaddr_in, sockaddr_in6};
+use rdma_trace_analysis::sample::QueuePair;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::net::{IpAddr, Ipv6Addr};
+
+/// `enum ib_qp_state`.
+const STATES: [&str; 7] = ["RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"];
+
+#[derive(Clone, Copy)]
+struct Attributes<'a>(&'a [u8]);
+
+impl<'a> Iterator for Attributes<'a> {
+    type Item = (u32, &'a [u8]);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let header = nlattr::read(self.0)?;
+        let length = usize::from(header.nla_len);
+        let value = self.0.get(size_of::<nlattr>()..length)?;
+        self.0 = self.0.get(length.next_multiple_of(4)..).unwrap_or_default();
+        Some((
+            (i32::from(header.nla_type) & libc::NLA_TYPE_MASK) as u32,
+            value,
+        ))
+    }
+}
+
+impl<'a> Attributes<'a> {
+    fn get(mut self, wanted: u32) -> Option<&'a [u8]> {
+        self.find(|(kind, _)| *kind == wanted)
+            .map(|(_, value)| value)
+    }
+
+    fn number(self, kind: u32) -> Option<u32> {
+        Some(u32::from_ne_bytes(self.get(kind)?.try_into().ok()?))
+    }
+
+    fn text(self, kind: u32) -> Option<String> {
+        let text = String::from_utf8_lossy(self.get(kind)?);
+        Some(text.trim_end_matches('\0').into())
+    }
+
+    fn address(self, kind: u32) -> Option<String> {
+        let bytes = self.get(kind)?;
+        let old = sockaddr_in::read(bytes)?;
+        let address = match old.sin_family.into() {
+            libc::AF_INET => IpAddr::from(old.sin_addr.s_addr.to_ne_bytes()),
+            libc::AF_INET6 => {
+                Ipv6Addr::from(sockaddr_in6::read(bytes)?.sin6_addr.s6_addr).to_canonical()
+            }
+            _ => return None,
+        };
+        Some(address.to_string())
+    }
+
+    fn entries(self, table: u32) -> impl Iterator<Item = Self> {
+        Self(self.get(table).unwrap_or_default()).map(|(_, entry)| Self(entry))
+    }
+}
+
+/// Asks for a dump, of one device's if one is given, and gives the body of each reply.
+fn dump(mut socket: &File, command: u32, device: Option<u32>) -> io::Result<Vec<Vec<u8>>> {
+    let mut body = Vec::new();
+    if let Some(index) = device {
+        body.extend((size_of::<nlattr>() as u16 + 4).to_ne_bytes());
+        body.extend((RDMA_NLDEV_ATTR_DEV_INDEX as u16).to_ne_bytes());
+        body.extend(index.to_ne_bytes());
+    }
+    let length = (size_of::<nlmsghdr>() + body.len()) as u32;
+    // RDMA_NL_GET_TYPE()
+    let kind = ((RDMA_NL_NLDEV << 10) + command) as u16;
+    let flags = (libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16;
+    let mut request = length.to_ne_bytes().to_vec();
+    request.extend([kind, flags].map(u16::to_ne_bytes).concat());
+    request.resize(size_of::<nlmsghdr>(), 0);
+    socket.write_all(&[request, body].concat())?;
+
+    let (mut replies, mut buffer) = (Vec::new(), vec![0; 32 << 10]);
+    loop {
+        let received = match socket.read(&mut buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            other => other?,
+        };
+        let mut rest = &buffer[..received];
+        while let Some(header) = nlmsghdr::read(rest) {
+            let length = header.nlmsg_len as usize;
+            let body = rest.get(size_of::<nlmsghdr>()..length);
+            let body = body.ok_or(io::ErrorKind::InvalidData)?;
+            if matches!(
+                header.nlmsg_type.into(),
+                libc::NLMSG_DONE | libc::NLMSG_ERROR
+            ) {
+                return match body.first_chunk().map(|code| i32::from_ne_bytes(*code)) {
+                    // EINVAL: the device was removed after it was listed.
+                    Some(code @ ..0) if code != -libc::EINVAL => {
+                        Err(io::Error::from_raw_os_error(code.saturating_neg()))
+                    }
+                    _ => Ok(replies),
+                };
+            }
+            replies.push(body.to_vec());
+            rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
+        }
+    }
+}
+
+/// Joins the replies about one device's queue pairs to those about its connection manager IDs.
+pub fn parse(device: &str, qps: &[Vec<u8>], ids: &[Vec<u8>]) -> Vec<QueuePair> {
+    fn entries(replies: &[Vec<u8>], table: u32) -> impl Iterator<Item = (u32, Attributes)> {
+        let entries = replies
+            .iter()
+            .flat_map(move |r| Attributes(r).entries(table));
+        entries.filter_map(|entry| Some((entry.number(RDMA_NLDEV_ATTR_RES_LQPN)?, entry)))
+    }
+    let ids: BTreeMap<_, _> = entries(ids, RDMA_NLDEV_ATTR_RES_CM_ID).collect();
+    let describe = |(qpn, qp): (u32, Attributes)| {
+        let address = |kind| ids.get(&qpn)?.address(kind);
+        let state = qp.get(RDMA_NLDEV_ATTR_RES_STATE).and_then(<[u8]>::first);
+        let state = state.and_then(|&state| STATES.get(usize::from(state)));
+        QueuePair {
+            device: device.into(),
+            qpn,
+            peer_qpn: qp.number(RDMA_NLDEV_ATTR_RES_RQPN).filter(|&qpn| qpn != 0),
+            state: state.copied().unwrap_or_default().into(),
+            owner: qp.text(RDMA_NLDEV_ATTR_RES_KERN_NAME).unwrap_or_default(),
+            pid: qp.number(RDMA_NLDEV_ATTR_RES_PID),
+            local: address(RDMA_NLDEV_ATTR_RES_SRC_ADDR),
+            peer: address(RDMA_NLDEV_ATTR_RES_DST_ADDR),
+        }
+    };
+    entries(qps, RDMA_NLDEV_ATTR_RES_QP).map(describe).collect()
+}
+
+pub fn queue_pairs() -> io::Result<Vec<QueuePair>> {
+    // Making the socket would load the RDMA core.
+    if crate::devices::names().is_empty() {
+        return Ok(Vec::new());
+    }
+    let socket = sys::socket(libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_RDMA)?;
+    let mut all = Vec::new();
+    for device in dump(&socket, RDMA_NLDEV_CMD_GET, None)? {
+        let index = Attributes(&device).number(RDMA_NLDEV_ATTR_DEV_INDEX);
+        let name = Attributes(&device).text(RDMA_NLDEV_ATTR_DEV_NAME);
+        let qps = dump(&socket, RDMA_NLDEV_CMD_RES_QP_GET, index)?;
+        let ids = dump(&socket, RDMA_NLDEV_CMD_RES_CM_ID_GET, index)?;
+        all.extend(parse(&name.unwrap_or_default(), &qps, &ids));
+    }
+    let mut names = BTreeMap::new();
+    for qp in &mut all {
+        if let Some(pid) = qp.pid {
+            let comm = || crate::read_text(format!("/proc/{pid}/comm")).unwrap_or_default();
+            qp.owner = names.entry(pid).or_insert_with(comm).trim_end().into();
+        }
+    }
+    Ok(all)
+}

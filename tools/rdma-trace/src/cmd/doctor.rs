@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `rdma-trace doctor`.
+
+use crate::live::tracefs::{self, Instance};
+use crate::output::{Out, Tone};
+use crate::sys;
+use anyhow::Result;
+use rdma_trace_analysis::units::count;
+use rdma_trace_host::module::{self, Hook};
+use rdma_trace_host::{devices, is_loaded, netlink, sunrpc};
+use rdma_trace_verbs::Registration;
+use serde::Serialize;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// Check that this host can be traced, and say how to fix what cannot
+///
+/// Each source is switched on for a moment, in a private instance, to see that it attaches. The
+/// exit status is 1 if a check fails.
+#[derive(clap::Args)]
+pub struct Args {}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Ok,
+    /// Something is not there to be traced, or only a part of the picture is missing.
+    Note,
+    Fail,
+}
+
+#[derive(Serialize)]
+struct Check {
+    check: String,
+    status: Status,
+    detail: String,
+    fix: Option<String>,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    fn add(&mut self, status: Status, check: &str, detail: impl ToString, fix: &str) {
+        self.0.push(Check {
+            check: check.into(),
+            status,
+            detail: detail.to_string(),
+            fix: (!fix.is_empty()).then(|| fix.into()),
+        });
+    }
+
+    fn ok(&mut self, check: &str, detail: impl ToString) {
+        self.add(Status::Ok, check, detail, "");
+    }
+
+    /// The command's own errors read "what is wrong: the fix".
+    fn require<T>(&mut self, check: &str, outcome: Result<T>) -> Option<T> {
+        let error = match outcome {
+            Ok(value) => return Some(value),
+            Err(error) => format!("{error:#}"),
+        };
+        let (detail, fix) = error.rsplit_once(": ").unwrap_or((&error, ""));
+        self.add(Status::Fail, check, detail, fix);
+        None
+    }
+
+    fn tracing(&mut self) -> Option<()> {
+        let root = self.require("tracefs", tracefs::root())?;
+        let (swept, _) = self.require("tracefs", tracefs::sweep(root))?;
+        let instance = self.require("tracefs", Instance::new(root))?;
+        let removed = format!(
+            "; removed {} left by a killed run",
+            count(swept as u64, "instance")
+        );
+        self.ok(
+            "tracefs",
+            format!(
+                "{}{}",
+                root.display(),
+                if swept > 0 { &removed } else { "" }
+            ),
+        );
+        match Registration::available() {
+            Ok(_) => self.ok("user events", "libibverbs programs can be traced"),
+            Err(error) => self.add(
+                Status::Note,
+                "user events",
+                format!("libibverbs programs cannot be recorded: {error}"),
+                "use a kernel with CONFIG_USER_EVENTS, or rdma-trace run with LTTng",
+            ),
+        }
+        self.require("module", tracefs::load_module())?;
+        self.ok(
+            "module",
+            format!("{} is loaded in {}", module::NAME, sys::kernel("osrelease")),
+        );
+        self.sources(&instance);
+        Some(())
+    }
+
+    fn sources(&mut self, instance: &Instance) {
+        let Ok(before) = module::hooks() else {
+            let detail = "without it, hooks, losses and outstanding RPCs cannot be seen";
+            return self.add(
+                Status::Fail,
+                "debugfs",
+                detail,
+                "mount -t debugfs debugfs /sys/kernel/debug",
+            );
+        };
+        let _ = instance.write("tracing_on", "0");
+        for hooks in before.chunk_by(|a, b| a.source == b.source) {
+            let source = &hooks[0].source;
+            let switch = format!("events/{}{source}/enable", module::PREFIX);
+            let enabled = instance.write(&switch, "1");
+            let mut tried = module::hooks().unwrap_or_default();
+            tried.retain(|hook| hook.source == *source);
+            let in_use = hooks.iter().any(|hook| hook.state == "attached");
+            self.source(source, &tried, in_use, enabled);
+        }
+        let losses = module::losses().unwrap_or_default();
+        let losses = losses.iter().filter(|(_, &count)| count > 0);
+        let losses: Vec<_> = losses
+            .map(|(name, count)| format!("{name} {count}"))
+            .collect();
+        match losses.join(", ").as_str() {
+            "" => self.ok(
+                "losses",
+                "nothing was missed or evicted since the module was loaded",
+            ),
+            some => self.add(
+                Status::Note,
+                "losses",
+                format!("since the module was loaded: {some}"),
+                "for evictions, load it with larger tables: modinfo -p rdma_trace",
+            ),
+        }
+    }
+
+    fn source(&mut self, source: &str, hooks: &[Hook], in_use: bool, enabled: Result<()>) {
+        let with = |state: &'static str| hooks.iter().filter(move |hook| hook.state == state);
+        let attached = count(with("attached").count() as u64, "hook");
+        if let Some(hook) = with("absent").next() {
+            let fix = "build the module against the full source of a kernel that has the driver";
+            self.add(
+                Status::Note,
+                source,
+                format!("not built: {}", hook.reason),
+                fix,
+            );
+        } else if let Some(hook) = with("failed").next() {
+            let detail = format!("cannot hook {}: {}", hook.name, hook.reason);
+            let fix = "see dmesg, and rebuild the module against the running kernel";
+            self.add(Status::Fail, source, detail, fix);
+        } else if self.require(source, enabled).is_none() {
+        } else if let Some(hook) = with("waiting").next() {
+            let fix = "nothing, unless you use that driver: it attaches once the driver is loaded";
+            self.add(
+                Status::Note,
+                source,
+                format!("{attached} attached; {}", hook.reason),
+                fix,
+            );
+        } else {
+            let state = if in_use {
+                "attached now, for another tracer"
+            } else {
+                "attached when tried"
+            };
+            self.ok(source, format!("{attached} {state}"));
+        }
+    }
+
+    fn host(&mut self) {
+        let names = devices::names();
+        if names.is_empty() {
+            let fix = "load the adapter's driver, or: rdma link add rxe0 type rxe netdev INTERFACE";
+            self.add(Status::Note, "devices", "there is no RDMA device", fix);
+        }
+        for name in &names {
+            for (port, state) in devices::ports(name) {
+                let detail = format!("{name} port {port} is {state}");
+                match &*state {
+                    "ACTIVE" => self.ok("device", detail),
+                    "DOWN" => self.add(
+                        Status::Note,
+                        "device",
+                        detail,
+                        "if it is in use, check its cable and interface",
+                    ),
+                    _ => self.add(
+                        Status::Note,
+                        "device",
+                        detail,
+                        "check that a subnet manager runs",
+                    ),
+                }
+            }
+        }
+        match netlink::queue_pairs() {
+            Ok(_) if names.is_empty() => {}
+            Ok(qps) => self.ok("queue pairs", format!("{} in all", qps.len())),
+            Err(error) => self.add(
+                Status::Fail,
+                "queue pairs",
+                error,
+                "see whether rdma resource show qp works",
+            ),
+        }
+        let debugfs = Path::new(rdma_trace_host::DEBUGFS).join("tracing").exists();
+        if is_loaded("rpcrdma") && debugfs {
+            match sunrpc::directory().exists() {
+                true => self.ok("sunrpc", "RPCs begun before tracing can be seen"),
+                false => self.add(
+                    Status::Note,
+                    "sunrpc",
+                    "RPCs begun before tracing cannot be seen",
+                    "use a kernel with CONFIG_SUNRPC_DEBUG",
+                ),
+            }
+        }
+    }
+}
+
+pub fn run(_: Args, out: &mut Out) -> Result<ExitCode> {
+    sys::catch_interrupts();
+    let mut checks = Checks::default();
+    checks.tracing();
+    checks.host();
+    let usable = checks.0.iter().all(|check| check.status != Status::Fail);
+    for check in &checks.0 {
+        if out.json {
+            out.object("check", check)?;
+            continue;
+        }
+        match check.status {
+            Status::Ok => out.put(Tone::Good, "ok    "),
+            Status::Note => out.put(Tone::Doubtful, "note  "),
+            Status::Fail => out.put(Tone::Bad, "FAIL  "),
+        }?;
+        out.line(Tone::Plain, &format!("{:12} {}", check.check, check.detail))?;
+        if let Some(fix) = &check.fix {
+            out.paragraph(&format!("{:19}fix: ", ""), Tone::Plain, fix)?;
+        }
+    }
+    match usable {
+        _ if out.json => out.object("summary", serde_json::json!({ "traceable": usable })),
+        true => out.line(Tone::Good, "This host can be traced."),
+        false => out.line(
+            Tone::Bad,
+            "Fix what failed: until then, an empty trace shows nothing.",
+        ),
+    }?;
+    Ok(ExitCode::from(u8::from(!usable)))
+}

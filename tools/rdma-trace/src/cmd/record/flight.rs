@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The flight recorder: the latest pages, kept in memory until something fails.
+
+use rdma_trace_analysis::Decoder;
+use std::collections::VecDeque;
+use trace_dat::{Formats, Layout};
+
+struct Page {
+    cpu: u32,
+    /// The time of its last event.
+    end: u64,
+    bytes: Box<[u8]>,
+}
+
+pub struct Flight {
+    decoder: Decoder,
+    layout: Layout,
+    pages: VecDeque<Page>,
+    before: u64,
+    most_pages: usize,
+    /// The time of the first error.
+    pub error: Option<u64>,
+}
+
+impl Flight {
+    /// Keeps `before` nanoseconds, or as much of them as fits `memory` bytes.
+    pub fn new(formats: &Formats, layout: Layout, before: u64, memory: u64) -> Self {
+        Self {
+            decoder: Decoder::new(formats),
+            layout,
+            pages: VecDeque::new(),
+            before,
+            most_pages: (memory as usize / layout.size()).max(1),
+            error: None,
+        }
+    }
+
+    pub fn add(&mut self, cpu: u32, page: &[u8]) {
+        let mut end = 0;
+        for record in self.layout.records(page, cpu) {
+            end = record.time;
+            let earlier = self.error.is_none_or(|error| end < error);
+            if earlier && self.decoder.decode(&record).is_some_and(|e| e.is_error()) {
+                self.error = Some(end);
+            }
+        }
+        let bytes = page.into();
+        self.pages.push_back(Page { cpu, end, bytes });
+        let oldest = self.error.unwrap_or(end).saturating_sub(self.before);
+        while self.pages.len() > self.most_pages
+            || self.pages.front().is_some_and(|p| p.end < oldest)
+        {
+            self.pages.pop_front();
+        }
+    }
+
+    pub fn into_pages(self) -> impl Iterator<Item = (u32, Box<[u8]>)> {
+        self.pages.into_iter().map(|page| (page.cpu, page.bytes))
+    }
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `rdma-trace stuck`.
+
+use crate::live::tracefs;
+use crate::options::{Input, Live, Only, Stalls};
+use crate::output::{warn, Out, Tone};
+use crate::render::{self, json, table::Table, text};
+use crate::watch::Watch;
+use anyhow::{ensure, Result};
+use rdma_trace_analysis::units::{self, SECOND};
+use rdma_trace_analysis::Verdict;
+use std::time::Duration;
+
+const INTERVAL: Duration = Duration::from_millis(400);
+
+/// Show what is outstanding and for how long, even if it began before this did
+///
+/// This watches for a second longer than --older-than, unless --duration says otherwise. The
+/// kernel does not tell the age of work that was already under way, so that is given as "at
+/// least". It needs neither the module nor a restart of anything.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    stalls: Stalls,
+
+    #[command(flatten)]
+    only: Only,
+
+    #[command(flatten)]
+    live: Live,
+
+    #[command(flatten)]
+    input: Input,
+}
+
+fn start(args: &Args) -> Result<Watch> {
+    let limits = args.stalls.limits();
+    let duration = args.live.duration.unwrap_or(limits.stall_after + SECOND);
+    ensure!(
+        duration > limits.stall_after,
+        "nothing can be seen to be stuck for {} in {}: raise --duration or lower --older-than",
+        units::duration(limits.stall_after),
+        units::duration(duration)
+    );
+    let live = Live {
+        duration: Some(duration),
+        ..args.live
+    };
+    tracefs::ensure_root()?;
+    let (session, caveat) = match Watch::session(&args.only.sources(), &live) {
+        Ok(session) => (Some(session), None),
+        Err(error) => (None, Some(format!("No events were traced: {error:#}."))),
+    };
+    let mut watch = Watch::running(session, Some(INTERVAL), &live, limits)?;
+    watch.analysis.coverage.caveats.extend(caveat);
+    warn(format_args!("watching {}", live.until()));
+    Ok(watch)
+}
+
+pub fn run(args: Args, out: &mut Out) -> Result<()> {
+    let stall_after = args.stalls.limits().stall_after;
+    let mut watch = match &args.input.input {
+        Some(path) => Watch::file(path, args.stalls.limits())?,
+        None => start(&args)?,
+    };
+    while watch.advance()? {}
+    let mut report = watch.report();
+    if report.verdict == Verdict::Healthy && report.end - report.start < stall_after {
+        report.verdict = Verdict::Unknown;
+        report
+            .coverage
+            .caveats
+            .push("The time watched is shorter than --older-than.".into());
+    }
+    report.connections.retain(|row| row.waiting.is_some());
+    report
+        .connections
+        .sort_by_key(|row| row.waiting.as_ref().map(|waiting| !waiting.age_ns));
+    let reports = std::slice::from_ref(&report);
+    if out.json {
+        json::findings(out, reports)?;
+        json::each(out, "connection", &report, &report.connections)?;
+        return Ok(json::summary(out, &report)?);
+    }
+
+    let verdict = match report.verdict {
+        Verdict::Healthy => (
+            "nothing is stuck".into(),
+            "Traffic flows, and none of it failed.",
+        ),
+        Verdict::Unknown if report.coverage.is_complete() => (
+            "nothing seen to be stuck".into(),
+            "There was no traffic. A program that waits to receive looks the same as an idle one.",
+        ),
+        _ => render::verdict(&report),
+    };
+    text::headline(out, &report, verdict)?;
+    out.end_line()?;
+    text::findings(out, reports)?;
+    let mut table = Table::new("<>><", &["CONNECTION", "OUTSTANDING", "OLDEST", "REQUEST"]);
+    for row in &report.connections {
+        if let Some(waiting) = &row.waiting {
+            let tone = if waiting.age_ns >= stall_after {
+                Tone::Strong
+            } else {
+                Tone::Plain
+            };
+            let count = units::number(waiting.count);
+            table.row(
+                tone,
+                [
+                    row.connection.title(),
+                    count,
+                    waiting.age(),
+                    waiting.request.clone(),
+                ],
+            );
+        }
+    }
+    table.write(out)?;
+    Ok(text::coverage(out, &report.coverage)?)
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! tracefs, and an instance of our own in it.
+
+use crate::sys;
+use anyhow::{anyhow, bail, ensure, Context, Result};
+use rdma_trace_host::{is_loaded, module, names_in};
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use trace_dat::Format;
+
+const MOUNTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
+const PREFIX: &str = "rdma-trace-";
+const NEEDS_ROOT: &str = "tracing needs root: run this with sudo";
+
+pub fn root() -> Result<&'static Path> {
+    for mount in MOUNTS.map(Path::new) {
+        match mount.join("instances").read_dir() {
+            Ok(_) => return Ok(mount),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => bail!(NEEDS_ROOT),
+            Err(_) => {}
+        }
+    }
+    bail!(
+        "tracefs is not mounted: mount -t tracefs tracefs {}",
+        MOUNTS[0]
+    )
+}
+
+pub fn ensure_root() -> Result<()> {
+    ensure!(sys::is_root() || root().is_ok(), NEEDS_ROOT);
+    Ok(())
+}
+
+pub fn load_module() -> Result<()> {
+    if is_loaded(module::NAME) {
+        return Ok(());
+    }
+    let run = |program| {
+        Command::new(program)
+            .arg(module::NAME)
+            .stdin(Stdio::null())
+            .output()
+    };
+    let output = run("modprobe").or_else(|_| run("/sbin/modprobe"));
+    let output = output.context("cannot run modprobe: install kmod, or insmod rdma_trace.ko")?;
+    ensure!(
+        output.status.success(),
+        "cannot load {} ({}): build and install it for kernel {} with \"make install\"",
+        module::NAME,
+        String::from_utf8_lossy(&output.stderr).trim(),
+        sys::kernel("osrelease")
+    );
+    Ok(())
+}
+
+/// Whether the module or the verbs tracer defines this event.
+pub fn is_ours(system: &str, name: &str) -> bool {
+    system.starts_with(module::PREFIX) || system == "user_events" && name.starts_with("rdma_verbs_")
+}
+
+/// None if the kernel has no such event at present.
+pub fn format(root: &Path, system: &str, name: &str) -> Option<Format> {
+    let text = fs::read_to_string(root.join(format!("events/{system}/{name}/format")));
+    Format::parse(system, &text.ok()?).ok()
+}
+
+/// The formats of the events that `wanted` picks by system and name.
+pub fn formats(root: &Path, wanted: impl Fn(&str, &str) -> bool) -> Result<Vec<Format>> {
+    let all = fs::read_to_string(root.join("available_events")).context(NEEDS_ROOT)?;
+    let mut names: Vec<_> = all
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .collect();
+    names.retain(|(system, name)| wanted(system, name));
+    names.sort_unstable();
+    let formats = names
+        .into_iter()
+        .filter_map(|(s, name)| format(root, s, name));
+    Ok(formats.collect())
+}
+
+/// Removes the instances of copies that were killed, and gives their number and the lock that
+/// keeps others from doing the same. The kernel refuses while a copy has a file open in its own.
+pub fn sweep(root: &Path) -> Result<(usize, File)> {
+    let instances = root.join("instances");
+    let lock = File::open(&instances)?;
+    sys::lock(&lock)?;
+    let ours = |name: &String| {
+        let id = name.strip_prefix(PREFIX);
+        id.is_some_and(|id| id.split('.').all(|part| part.parse::<u32>().is_ok()))
+    };
+    let removed = |name: &String| fs::remove_dir(instances.join(name)).is_ok();
+    let count = names_in(&instances)
+        .into_iter()
+        .filter(ours)
+        .filter(removed)
+        .count();
+    Ok((count, lock))
+}
+
+/// Drop it after every file that was opened in it.
+pub struct Instance {
+    pub path: PathBuf,
+    /// When this is closed, even by SIGKILL, the kernel stops tracing and frees the buffer.
+    free_buffer: Option<File>,
+}
+
+impl Instance {
+    pub fn new(root: &Path) -> Result<Self> {
+        let (_, _lock) = sweep(root)?;
+        let instances = root.join("instances");
+        // Copies in different namespaces can have the same process id.
+        let mut name = format!("{PREFIX}{}", std::process::id());
+        while instances.join(&name).exists() {
+            name += ".1";
+        }
+        let path = instances.join(name);
+        fs::create_dir(&path).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied => anyhow!(NEEDS_ROOT),
+            _ => anyhow!("cannot create {}: {error}", path.display()),
+        })?;
+        let mut instance = Self {
+            path,
+            free_buffer: None,
+        };
+        instance.free_buffer = Some(instance.open("free_buffer")?);
+        instance.write("options/disable_on_free", "1")?;
+        Ok(instance)
+    }
+
+    pub fn open(&self, file: &str) -> Result<File> {
+        let path = self.path.join(file);
+        let opened = File::options().write(true).open(&path);
+        opened.with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    pub fn write(&self, file: &str, value: &str) -> Result<()> {
+        let written = self.open(file)?.write_all(value.as_bytes());
+        written.with_context(|| format!("cannot write {value:?} to {file}"))
+    }
+
+    /// Reads a small file. Several give nothing after their first read, so that takes it all.
+    pub fn read(&self, file: &str) -> Result<String> {
+        let mut bytes = [0; 8192];
+        let length = File::open(self.path.join(file)).and_then(|mut file| file.read(&mut bytes));
+        let length = length.with_context(|| format!("cannot read {file}"))?;
+        Ok(String::from_utf8_lossy(&bytes[..length]).into())
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        self.free_buffer = None;
+        match fs::remove_dir(&self.path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                let path = self.path.display();
+                crate::output::warn(format_args!("the next run will remove {path}: {error}"));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The options that several subcommands share.
+
+use crate::sys;
+use rdma_trace_analysis::units::{self, MICROSECOND, MILLISECOND, SECOND};
+use rdma_trace_analysis::{Settings, Source};
+use std::path::PathBuf;
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Live {
+    /// Stop after this long, such as 30, 500ms or 5m
+    #[arg(short, long, value_name = "TIME", value_parser = parse_positive_time)]
+    pub duration: Option<u64>,
+
+    /// The kernel's buffer for each CPU [default: 64M shared out, 1M to 8M each]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub buffer_size: Option<u64>,
+}
+
+impl Live {
+    /// When to stop, if starting now.
+    pub fn deadline(&self) -> u64 {
+        sys::now().saturating_add(self.duration.unwrap_or(u64::MAX))
+    }
+
+    pub fn until(&self) -> String {
+        match self.duration {
+            Some(duration) => format!("for {}", units::duration(duration)),
+            None => "until Ctrl-C".into(),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// Read a recording instead of tracing
+    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["duration", "buffer_size"])]
+    pub input: Option<PathBuf>,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Limits {
+    /// The most connections of each kind to follow
+    #[arg(long, value_name = "COUNT", default_value_t = Self::DEFAULT.max_connections,
+          value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    pub max_connections: u32,
+
+    #[arg(skip = Self::DEFAULT.stall_after)]
+    pub stall_after: u64,
+}
+
+impl Limits {
+    pub const DEFAULT: Self = Self {
+        max_connections: 10_000,
+        stall_after: 2 * SECOND,
+    };
+
+    pub fn settings(&self) -> Settings {
+        Settings {
+            max_connections: self.max_connections as usize,
+            stall_after: self.stall_after,
+        }
+    }
+}
+
+/// The limits of the subcommands that look for stalls.
+#[derive(clap::Args)]
+pub struct Stalls {
+    /// Work is stuck once it has been outstanding for this long [default: 2s]
+    #[arg(long, value_name = "TIME", value_parser = parse_positive_time)]
+    older_than: Option<u64>,
+
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl Stalls {
+    pub fn limits(&self) -> Limits {
+        Limits {
+            stall_after: self.older_than.unwrap_or(self.limits.stall_after),
+            ..self.limits
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Subsystem {
+    /// NFS/RDMA's memory regions and disconnects, which are rare events
+    Mr,
+    /// Those, and every RPC
+    Nfs,
+    /// RDS's RDMA operations
+    Rds,
+    /// Every work request and completion
+    Verbs,
+    /// Omni-Path feature negotiation
+    Opfn,
+}
+
+#[derive(clap::Args)]
+pub struct Only {
+    /// Trace only these, to lower the cost on a busy host
+    #[arg(long, value_name = "SOURCE", value_delimiter = ',')]
+    only: Vec<Subsystem>,
+}
+
+impl Only {
+    pub fn sources(&self) -> Vec<Source> {
+        let has = |subsystem| self.only.is_empty() || self.only.contains(&subsystem);
+        let wanted = |source: &Source| match source {
+            Source::Regions => has(Subsystem::Mr) || has(Subsystem::Nfs),
+            Source::Rpcs => has(Subsystem::Nfs),
+            Source::Rds => has(Subsystem::Rds),
+            Source::Verbs => has(Subsystem::Verbs),
+            Source::Opfn => has(Subsystem::Opfn),
+        };
+        Source::ALL.into_iter().filter(wanted).collect()
+    }
+}
+
+/// A number times the unit that follows it.
+fn quantity(text: &str, unit: impl Fn(&str) -> Option<u64>) -> Option<u64> {
+    let text = text.trim();
+    let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.');
+    let (number, name) = text.split_at(digits.unwrap_or(text.len()));
+    let value = (number.parse::<f64>().ok()? * unit(name.trim())? as f64).round();
+    (value < i64::MAX as f64).then_some(value as u64)
+}
+
+/// Nanoseconds. A bare number is of seconds.
+pub fn parse_time(text: &str) -> Result<u64, String> {
+    let unit = |name: &str| match name {
+        "ns" => Some(1),
+        "us" | "µs" => Some(MICROSECOND),
+        "ms" => Some(MILLISECOND),
+        "" | "s" | "sec" => Some(SECOND),
+        "m" | "min" => Some(60 * SECOND),
+        "h" => Some(3600 * SECOND),
+        _ => None,
+    };
+    quantity(text, unit)
+        .ok_or("give a number and one of ns, us, ms, s, m and h, such as 1.5s".into())
+}
+
+pub fn parse_positive_time(text: &str) -> Result<u64, String> {
+    Some(parse_time(text)?)
+        .filter(|&ns| ns > 0)
+        .ok_or("it must be above 0".into())
+}
+
+/// As [`parse_time`], where seconds would be a surprise.
+pub fn parse_latency(text: &str) -> Result<u64, String> {
+    match text.trim().parse::<f64>() {
+        Ok(bare) if bare != 0.0 => Err(format!("give a unit, such as {text}us or {text}ms")),
+        _ => parse_time(text),
+    }
+}
+
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let unit = |name: &str| {
+        let name = name.to_lowercase();
+        let prefix = name.trim_end_matches('b').trim_end_matches('i');
+        let power = ["", "k", "m", "g", "t"].iter().position(|p| *p == prefix)?;
+        Some(1 << (10 * power))
+    };
+    let size = quantity(text, unit).filter(|size| (16 << 10..=1 << 40).contains(size));
+    size.ok_or("give a size from 16K to 1T, such as 64M".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_quantities_as_people_write_them() {
+        assert_eq!(parse_time("1.5"), Ok(1500 * MILLISECOND));
+        assert_eq!(parse_time(" 250 us"), Ok(250 * MICROSECOND));
+        assert_eq!(parse_size("2MiB"), Ok(2 << 20));
+        for bad in ["", "-1", "1,5s", "1e9", "5 days", "99999999999h"] {
+            assert!(parse_time(bad).is_err(), "{bad}");
+        }
+        assert!(parse_positive_time("0s").is_err());
+        assert!(parse_latency("100").is_err());
+        assert!(parse_size("100").is_err());
+    }
+}

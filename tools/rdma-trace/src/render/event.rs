@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Single events, as `field=value` text or as JSON. This is the hot path of `trace`, so it writes
+//! bytes and prepares all that it can for each kind of event.
+
+use crate::output::clean;
+use rdma_trace_analysis::units::SECOND;
+use rdma_trace_analysis::verbs_names;
+use std::hash::{BuildHasher, RandomState};
+use trace_dat::{Field, Format, Record, Style, Value};
+
+/// Gives the verbs' numbers their names, which user events have no way to declare.
+pub fn name_numbers(format: &mut Format) {
+    let Some(event) = format.name.strip_prefix("rdma_verbs_") else {
+        return;
+    };
+    let table = |names: &mut dyn Iterator<Item = &str>| {
+        Style::Symbolic((0..).zip(names.map(str::to_lowercase)).collect())
+    };
+    for field in &mut format.fields {
+        field.style = match &*field.name {
+            "status" => table(&mut verbs_names::statuses()),
+            "event" => table(&mut verbs_names::events()),
+            "opcode" if event != "poll_cq" => table(&mut verbs_names::OPCODES.iter().copied()),
+            "wr_id" | "send_flags" | "wc_flags" | "vendor_err" => Style::Hex,
+            _ => continue,
+        };
+    }
+}
+
+#[inline]
+pub fn put_number(line: &mut Vec<u8>, number: impl itoa::Integer) {
+    line.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+fn put_hex(line: &mut Vec<u8>, number: u64, least: u32) {
+    let digits = (number.max(1).ilog2() / 4 + 1).max(least);
+    let digit = |at: u32| b"0123456789abcdef"[((number >> (4 * at)) & 15) as usize];
+    line.extend((0..digits).rev().map(digit));
+}
+
+/// Writes outside text so that it stays text, in a terminal or in a JSON string.
+#[inline]
+pub fn put_text(line: &mut Vec<u8>, text: &[u8], json: bool) {
+    let plain = |&byte: &u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+    if text.iter().all(plain) {
+        return line.extend_from_slice(text);
+    }
+    let text = String::from_utf8_lossy(text);
+    if json {
+        let quoted = serde_json::Value::from(text).to_string();
+        line.extend_from_slice(&quoted.as_bytes()[1..quoted.len() - 1]);
+    } else {
+        line.extend_from_slice(clean(&text).as_bytes());
+    }
+}
+
+/// Prints the events of one kind.
+pub struct Printer {
+    json: bool,
+    /// What comes between the process id and the fields.
+    title: Vec<u8>,
+    pid: Field,
+    /// Each field, with what comes before its value.
+    fields: Vec<(Vec<u8>, Field)>,
+    /// Kernel addresses are hashed, as the kernel's own text does.
+    hasher: RandomState,
+}
+
+impl Printer {
+    pub fn new(format: &Format, json: bool, hasher: &RandomState) -> Self {
+        let mut format = format.clone();
+        name_numbers(&mut format);
+        let around = |(before, after): (&str, &str), name: &str| {
+            let mut text = Vec::from(before);
+            put_text(&mut text, name.as_bytes(), json);
+            [&text, after.as_bytes()].concat()
+        };
+        let (title, key) = match json {
+            true => ((",\"event\":\"", "\",\"fields\":{"), (",\"", "\":")),
+            false => ((" ", ":"), (" ", "=")),
+        };
+        let label = |field: Field| (around(key, &field.name), field);
+        let mut fields: Vec<_> = format.fields.into_iter().map(label).collect();
+        if let Some((first, _)) = fields.first_mut().filter(|_| json) {
+            first.remove(0);
+        }
+        Self {
+            json,
+            title: around(title, &format.name),
+            pid: format.pid,
+            fields,
+            hasher: hasher.clone(),
+        }
+    }
+
+    pub fn print(&self, line: &mut Vec<u8>, record: &Record) {
+        if self.json {
+            line.extend_from_slice(b"{\"type\":\"event\",\"time_ns\":");
+            put_number(line, record.time);
+            line.extend_from_slice(b",\"cpu\":");
+            put_number(line, record.cpu);
+            line.extend_from_slice(b",\"pid\":");
+        } else {
+            put_number(line, record.time / SECOND);
+            // The leading 1 pads the microseconds, and the point takes its place.
+            let point = line.len();
+            put_number(line, record.time % SECOND / 1000 + 1_000_000);
+            line[point] = b'.';
+            line.extend_from_slice(b" cpu=");
+            put_number(line, record.cpu);
+            line.extend_from_slice(b" pid=");
+        }
+        put_number(line, self.pid.signed(record.data));
+        line.extend_from_slice(&self.title);
+        for (label, field) in &self.fields {
+            line.extend_from_slice(label);
+            self.value(line, field, record.data);
+        }
+        line.extend_from_slice(if self.json { b"}}\n" } else { b"\n" });
+    }
+
+    fn string(&self, line: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
+        line.extend(self.json.then_some(b'"'));
+        fill(line);
+        line.extend(self.json.then_some(b'"'));
+    }
+
+    fn text(&self, line: &mut Vec<u8>, text: &[u8]) {
+        self.string(line, |line| put_text(line, text, self.json));
+    }
+
+    fn value(&self, line: &mut Vec<u8>, field: &Field, data: &[u8]) {
+        match (field.value(data), &field.style) {
+            (Value::Text(text), _) => self.text(line, text.strip_suffix(b"\n").unwrap_or(text)),
+            (Value::Bytes(bytes), _) => self.string(line, |line| {
+                bytes.iter().for_each(|&byte| put_hex(line, byte.into(), 2));
+            }),
+            (_, Style::Pointer) => {
+                let address = Some(field.unsigned(data)).filter(|&address| address != 0);
+                let hash = address.map_or(0, |address| self.hasher.hash_one(address) >> 32);
+                self.string(line, |line| put_hex(line, hash, 8));
+            }
+            (_, Style::Flags(names)) => {
+                let known = names.iter().fold(0, |known, (mask, _)| known | mask);
+                self.flags(line, field.flags(data), field.unsigned(data) & !known);
+            }
+            (_, Style::Hex) if !self.json => {
+                line.extend_from_slice(b"0x");
+                put_hex(line, field.unsigned(data), 1);
+            }
+            (number, _) => match (field.symbol(data), number) {
+                (Some(name), _) => self.text(line, name.as_bytes()),
+                (_, Value::Signed(number)) => put_number(line, number),
+                _ => put_number(line, field.unsigned(data)),
+            },
+        }
+    }
+
+    fn flags<'a>(&self, line: &mut Vec<u8>, names: impl Iterator<Item = &'a str>, unnamed: u64) {
+        line.extend(self.json.then_some(b'['));
+        let start = line.len();
+        let mut add = |name: &str| {
+            if line.len() > start {
+                line.push(if self.json { b',' } else { b'|' });
+            }
+            self.text(line, name.as_bytes());
+        };
+        names.for_each(&mut add);
+        if unnamed != 0 {
+            add(&format!("{unnamed:#x}"));
+        }
+        if self.json {
+            line.push(b']');
+        } else if line.len() == start {
+            line.push(b'0');
+        }
+    }
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One self-contained page. It fetches nothing, and needs its script only to sort the table.
+
+use super::chart::Charts;
+use super::CONNECTION_HEADINGS;
+use crate::output::clean;
+use rdma_trace_analysis::{units, Finding, Report, Timeline, Verdict};
+
+const MAX_ROWS: usize = 1000;
+
+/// `write!` to a `String`, which cannot fail.
+macro_rules! put {
+    ($text:expr, $($argument:tt)*) => {{
+        use std::fmt::Write;
+        let _ = write!($text, $($argument)*);
+    }};
+}
+pub(super) use put;
+
+pub fn escape(text: &str) -> String {
+    let entities = [
+        ('&', "&amp;"),
+        ('<', "&lt;"),
+        ('>', "&gt;"),
+        ('"', "&quot;"),
+        ('\'', "&#39;"),
+    ];
+    let replace = |text: String, (from, to): (char, &str)| text.replace(from, to);
+    entities.into_iter().fold(clean(text).into(), replace)
+}
+
+pub fn page(reports: &[Report], timelines: &[Timeline]) -> String {
+    let hosts: Vec<_> = reports.iter().map(|report| &*report.host).collect();
+    let mut page = format!(
+        "<!DOCTYPE html>\n<html lang='en'><meta charset='utf-8'>\
+         <meta name='viewport' content='width=device-width,initial-scale=1'>\
+         <meta http-equiv='Content-Security-Policy' \
+         content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\
+         <title>rdma-trace: {}</title>\n<style>{}</style>\n\
+         <main><header><p class='tool'>rdma-trace report</p>",
+        escape(&hosts.join(", ")),
+        include_str!("page.css")
+    );
+    reports
+        .iter()
+        .for_each(|report| headline(&mut page, report));
+    page += "</header>";
+    let on = |report: &Report| match reports.len() {
+        1 => String::new(),
+        _ => format!(" on {}", escape(&report.host)),
+    };
+    let findings: Vec<_> = (1..).zip(super::text::ordered(reports)).collect();
+    for &(number, (found, report)) in &findings {
+        let when = super::clock(found.time, report.wall_offset);
+        let place = escape(&found.connection.title()) + &on(report);
+        finding(
+            &mut page,
+            number,
+            found,
+            &format!("{place} &middot; {when}"),
+        );
+    }
+    for (report, timeline) in reports.iter().zip(timelines) {
+        let own = findings
+            .iter()
+            .filter(|(_, (_, of))| std::ptr::eq(*of, report));
+        let own: Vec<_> = own
+            .map(|&(number, (finding, _))| (number, finding))
+            .collect();
+        let charts = Charts::new(report, timeline);
+        let mut lanes = charts.timeline(&own);
+        if timeline.more_marks > 0 {
+            let later = units::count(timeline.more_marks, "later incident");
+            put!(lanes, "<p class='note'>Not drawn: {later}.</p>");
+        }
+        let maps = charts.kinds().map(|kind| charts.heat_map(kind)).collect();
+        let sections = [
+            ("Timeline", lanes),
+            ("Latency", maps),
+            ("Connections", connections(report)),
+        ];
+        for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
+            put!(
+                page,
+                "\n<section><h2>{title}{}</h2>{body}</section>",
+                on(report)
+            );
+        }
+    }
+    put!(
+        page,
+        "</main>\n<script>{}</script></html>\n",
+        include_str!("page.js")
+    );
+    page
+}
+
+fn headline(page: &mut String, report: &Report) {
+    let (verdict, why) = super::verdict(report);
+    let class = match report.findings.iter().map(|finding| finding.severity).min() {
+        Some(severity) => severity.label(),
+        None if report.verdict == Verdict::Healthy => "fine",
+        None => "warning",
+    };
+    put!(
+        page,
+        "<h1>{} <span class='verdict {class}'>{verdict}</span></h1>",
+        escape(&report.host)
+    );
+    let (period, counts) = (super::period(report), report.coverage.line());
+    put!(
+        page,
+        "<p class='note'>{} &middot; {}</p>",
+        escape(&period),
+        escape(&counts)
+    );
+    if !why.is_empty() {
+        put!(page, "<p>{why}</p>");
+    }
+    for caveat in &report.coverage.caveats {
+        put!(page, "<p class='caveat'>{}</p>", escape(caveat));
+    }
+}
+
+/// `context` is HTML that says where and when.
+fn finding(page: &mut String, number: usize, finding: &Finding, context: &str) {
+    put!(
+        page,
+        "\n<article id='finding{number}' class='finding' data-kind='{}'>\
+         <span class='number {severity}'>{number}</span><h3>{}</h3>\
+         <p class='note'>{severity} &middot; {context} &middot; points at: <b>{}</b></p>\
+         <div class='details'>",
+        finding.kind,
+        escape(&finding.summary),
+        finding.points_at.label(),
+        severity = finding.severity.label(),
+    );
+    for (heading, sentences) in [
+        ("Evidence", &finding.evidence),
+        ("Check next", &finding.next),
+    ] {
+        put!(page, "<div><h4>{heading}</h4><ul>");
+        for sentence in sentences {
+            put!(page, "<li>{}</li>", escape(sentence));
+        }
+        *page += "</ul></div>";
+    }
+    *page += "</div></article>";
+}
+
+fn connections(report: &Report) -> String {
+    if report.connections.is_empty() {
+        return String::new();
+    }
+    let mut html = String::from("<table><thead><tr>");
+    for heading in CONNECTION_HEADINGS {
+        put!(html, "<th><button>{heading}</button></th>");
+    }
+    html += "</tr></thead><tbody>";
+    for row in report.connections.iter().take(MAX_ROWS) {
+        html += "\n<tr>";
+        for ((text, value), heading) in super::connection_cells(row).iter().zip(CONNECTION_HEADINGS)
+        {
+            let class = if heading == "ERRORS" && *value > 0 {
+                " class='bad'"
+            } else {
+                ""
+            };
+            put!(
+                html,
+                "<td data-value='{value}'{class}>{}</td>",
+                escape(text)
+            );
+        }
+        html += "</tr>";
+    }
+    html += "</tbody></table>";
+    if let hidden @ 1.. = report.connections.len().saturating_sub(MAX_ROWS) {
+        put!(
+            html,
+            "<p class='note'>And {} more: see --json.</p>",
+            units::number(hidden as u64)
+        );
+    }
+    for tail in super::tails(report) {
+        put!(html, "<p class='note'>{}</p>", escape(&tail));
+    }
+    html
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Output formats. Nothing here draws a conclusion.
+
+pub mod chart;
+pub mod event;
+pub mod html;
+pub mod json;
+pub mod perfetto;
+pub mod prometheus;
+pub mod table;
+pub mod text;
+pub mod top;
+
+use crate::sys;
+use rdma_trace_analysis::units::{self, SECOND};
+use rdma_trace_analysis::{Report, Row, Verdict};
+
+/// The time of day if the clock is known, or else the trace clock's seconds.
+pub fn clock(time: u64, wall_offset: Option<u64>) -> String {
+    let time = time.saturating_add(wall_offset.unwrap_or(0));
+    let (seconds, micros) = (time / SECOND, time % SECOND / 1000);
+    match wall_offset {
+        Some(_) => format!("{}.{micros:06}", sys::local_time(seconds, c"%T")),
+        None => format!("{seconds}.{micros:06}"),
+    }
+}
+
+/// How long a report covers, and from when.
+pub fn period(report: &Report) -> String {
+    let length = units::duration(report.end - report.start);
+    let date = |_| sys::local_time(report.wall(report.start) / SECOND, c" from %F %T %Z");
+    length + &report.wall_offset.map(date).unwrap_or_default()
+}
+
+/// The verdict in a word or two, and why.
+pub fn verdict(report: &Report) -> (String, &'static str) {
+    match report.verdict {
+        Verdict::Problems => (units::count(report.findings.len() as u64, "finding"), ""),
+        Verdict::Healthy => (
+            "healthy".into(),
+            "No event was lost, and nothing failed or stalled.",
+        ),
+        Verdict::Unknown if report.coverage.is_complete() => (
+            "unknown".into(),
+            "No RDMA traffic was seen, so there is nothing to judge.",
+        ),
+        Verdict::Unknown => (
+            "unknown".into(),
+            "Nothing wrong was seen, but not everything was seen.",
+        ),
+    }
+}
+
+pub fn latency(ns: Option<u64>) -> String {
+    ns.map_or("-".into(), units::duration)
+}
+
+pub const CONNECTION_HEADINGS: [&str; 9] = [
+    "CONNECTION",
+    "OPS",
+    "BYTES",
+    "ERRORS",
+    "FLUSHED",
+    "IN FLIGHT",
+    "P50",
+    "P99",
+    "MAX",
+];
+
+/// The cells under [`CONNECTION_HEADINGS`], each with the number that it shows.
+pub fn connection_cells(row: &Row) -> [(String, u64); 9] {
+    let number = |count| (units::number(count), count);
+    let time = |ns: Option<u64>| (latency(ns), ns.unwrap_or(0));
+    [
+        (row.connection.title(), 0),
+        number(row.ops + row.receives),
+        (units::bytes(row.bytes), row.bytes),
+        number(row.errors),
+        number(row.flushes),
+        number(row.waiting.as_ref().map_or(0, |waiting| waiting.count)),
+        time(row.p50_ns),
+        time(row.p99_ns),
+        time(row.max_ns),
+    ]
+}
+
+/// For each kind of connection, a sentence on which one owns the tail latency.
+pub fn tails(report: &Report) -> impl Iterator<Item = String> + '_ {
+    report.tail_owners().map(|(row, share)| {
+        format!(
+            "{} has {:.0}% of the slowest 1% of {} operations.",
+            row.connection.title(),
+            share * 100.0,
+            row.connection.kind.label()
+        )
+    })
+}

@@ -1,0 +1,368 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What `top` shows, and its screen.
+
+use super::latency;
+use crate::output::clean;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Sparkline, Table, TableState, Wrap};
+use ratatui::Frame;
+use rdma_trace_analysis::units::{self, number};
+use rdma_trace_analysis::{Connection, Report, Severity, Traffic};
+use serde::Serialize;
+use std::collections::{HashMap, VecDeque};
+
+/// The intervals that are remembered.
+const HISTORY: usize = 120;
+
+pub const HEADINGS: [&str; 8] = [
+    "CONNECTION",
+    "OPS/S",
+    "BYTES/S",
+    "ERRORS",
+    "IN FLIGHT",
+    "P50",
+    "P99",
+    "MAX",
+];
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Sort {
+    Rate,
+    Bytes,
+    Errors,
+    InFlight,
+    P50,
+    P99,
+    Max,
+}
+
+impl Sort {
+    /// In the order of the columns after the first.
+    pub const ALL: [Self; 7] = [
+        Self::Rate,
+        Self::Bytes,
+        Self::Errors,
+        Self::InFlight,
+        Self::P50,
+        Self::P99,
+        Self::Max,
+    ];
+}
+
+/// One connection in the latest interval.
+#[derive(Clone, Default, Serialize)]
+pub struct Activity {
+    #[serde(flatten)]
+    connection: Connection,
+    time_ns: u64,
+    ops_per_s: u64,
+    bytes_per_s: u64,
+    /// Since the start.
+    errors: u64,
+    in_flight: u64,
+    p50_ns: Option<u64>,
+    p99_ns: Option<u64>,
+    max_ns: Option<u64>,
+    /// The rate and the p99 in microseconds of each interval, the latest first.
+    #[serde(skip)]
+    history: VecDeque<[u32; 2]>,
+}
+
+impl Activity {
+    pub fn cells(&self) -> [String; 8] {
+        [
+            self.connection.title(),
+            number(self.ops_per_s),
+            units::bytes(self.bytes_per_s),
+            number(self.errors),
+            number(self.in_flight),
+            latency(self.p50_ns),
+            latency(self.p99_ns),
+            latency(self.max_ns),
+        ]
+    }
+
+    fn key(&self, sort: Sort) -> u64 {
+        match sort {
+            Sort::Rate => self.ops_per_s,
+            Sort::Bytes => self.bytes_per_s,
+            Sort::Errors => self.errors,
+            Sort::InFlight => self.in_flight,
+            Sort::P50 => self.p50_ns.unwrap_or(0),
+            Sort::P99 => self.p99_ns.unwrap_or(0),
+            Sort::Max => self.max_ns.unwrap_or(0),
+        }
+    }
+
+    fn series(&self, which: usize) -> impl Iterator<Item = u64> + Clone + '_ {
+        self.history.iter().map(move |point| point[which].into())
+    }
+}
+
+pub struct View {
+    pub rows: Vec<Activity>,
+    pub sort: Sort,
+    pub paused: bool,
+    /// The label of the selected connection. Until a key is pressed, the first is.
+    selected: Option<String>,
+    table: TableState,
+    colour: bool,
+}
+
+impl View {
+    pub fn new(sort: Sort, colour: bool) -> Self {
+        Self {
+            rows: Vec::new(),
+            sort,
+            paused: false,
+            selected: None,
+            table: TableState::new(),
+            colour,
+        }
+    }
+
+    /// Takes each connection's traffic in the last `elapsed` nanoseconds, by label.
+    pub fn update(&mut self, mut recent: HashMap<String, Traffic>, elapsed: u64, report: &Report) {
+        let old = self
+            .rows
+            .drain(..)
+            .map(|row| (row.connection.label(), row.history));
+        let mut histories: HashMap<_, _> = old.collect();
+        let rate = |count: u64| (count as f64 * 1e9 / elapsed.max(1) as f64).round() as u64;
+        for row in &report.connections {
+            let label = row.connection.label();
+            let traffic = recent.remove(&label).unwrap_or_default();
+            let latency = &traffic.latency;
+            let (ops_per_s, p99_ns) = (
+                rate(traffic.ops + traffic.receives),
+                latency.percentile(99.0),
+            );
+            let mut history = histories.remove(&label).unwrap_or_default();
+            history.truncate(HISTORY - 1);
+            let point = [ops_per_s, p99_ns.unwrap_or(0).div_ceil(1000)];
+            history.push_front(point.map(|value| value.try_into().unwrap_or(u32::MAX)));
+            self.rows.push(Activity {
+                connection: row.connection.clone(),
+                time_ns: report.end,
+                ops_per_s,
+                bytes_per_s: rate(traffic.bytes),
+                errors: row.errors,
+                in_flight: row.waiting.as_ref().map_or(0, |waiting| waiting.count),
+                p50_ns: latency.percentile(50.0),
+                p99_ns,
+                max_ns: (latency.count > 0).then_some(latency.max),
+                history,
+            });
+        }
+        self.sort_by(self.sort);
+    }
+
+    pub fn sort_by(&mut self, sort: Sort) {
+        self.sort = sort;
+        self.rows.sort_by_key(|row| !row.key(sort));
+    }
+
+    fn position(&self) -> usize {
+        let is = |label: &String| {
+            self.rows
+                .iter()
+                .position(|row| row.connection.label() == *label)
+        };
+        self.selected.as_ref().and_then(is).unwrap_or(0)
+    }
+
+    pub fn select(&mut self, step: isize) {
+        let index = self.position().saturating_add_signed(step);
+        let row = self.rows.get(index).or(self.rows.last());
+        self.selected = row.map(|row| row.connection.label());
+    }
+
+    fn paint(&self, colour: Color) -> Style {
+        Style {
+            fg: self.colour.then_some(colour),
+            ..Style::new()
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, report: &Report) {
+        let height = frame.area().height;
+        let findings = report.findings.len().min(3) as u16;
+        let [title, table, history, found, help] = Layout::vertical([
+            Constraint::Length(2),
+            Constraint::Min(3),
+            Constraint::Length(if height >= 20 && !self.rows.is_empty() {
+                6
+            } else {
+                0
+            }),
+            Constraint::Length(if findings > 0 {
+                (2 * findings + 1).min(height / 4)
+            } else {
+                0
+            }),
+            Constraint::Length(1),
+        ])
+        .areas(frame.area());
+
+        let counts = match report.coverage.is_complete() {
+            true => Style::new().dim(),
+            false => self.paint(Color::Yellow),
+        };
+        let mut spans = vec![
+            " rdma-trace top ".bold().reversed(),
+            format!(" {}  ", clean(&report.host)).bold(),
+            format!("{:.8}  ", super::clock(report.end, report.wall_offset)).into(),
+            Span::styled(report.coverage.line(), counts),
+        ];
+        spans.extend(self.paused.then(|| "  PAUSED".bold()));
+        let caveat = report
+            .coverage
+            .caveats
+            .first()
+            .map(|text| Line::styled(clean(text), counts));
+        let lines: Vec<_> = [Line::from(spans)].into_iter().chain(caveat).collect();
+        frame.render_widget(Paragraph::new(lines), title);
+        self.draw_table(frame, table);
+        self.draw_history(frame, history);
+        self.draw_findings(frame, found, report);
+        let keys = [
+            ("q", "quit"),
+            ("↑↓", "select"),
+            ("←→", "sort"),
+            ("space", "pause"),
+        ];
+        let keys = keys
+            .into_iter()
+            .flat_map(|(key, does)| [key.bold(), format!(" {does}   ").dim()]);
+        frame.render_widget(Line::from_iter(keys), help);
+    }
+
+    fn draw_table(&mut self, frame: &mut Frame, area: Rect) {
+        if self.rows.is_empty() {
+            let text =
+                "No RDMA traffic yet. A user program shows up if started with: rdma-trace run";
+            return frame.render_widget(text.dim(), area);
+        }
+        // A narrow terminal loses the history first, then the bytes and the maximum.
+        let sorted = self.sort as usize + 1;
+        let shown =
+            |column: usize| column == sorted || area.width >= 100 || ![2, 7].contains(&column);
+        let spark = Some(area.width.saturating_sub(112).min(30)).filter(|&width| width >= 8);
+        let cell = |column: usize, text: &str, style: Style| {
+            let line = Line::styled(clean(text).into_owned(), style);
+            Cell::from(if column == 0 {
+                line
+            } else {
+                line.right_aligned()
+            })
+        };
+        let columns = || (0..HEADINGS.len()).filter(|&column| shown(column));
+        let heading = |column| match column == sorted {
+            true => cell(
+                column,
+                &format!("▼{}", HEADINGS[column]),
+                self.paint(Color::Cyan).bold(),
+            ),
+            false => cell(column, HEADINGS[column], Style::new().bold()),
+        };
+        let history = spark.map(|_| cell(1, "HISTORY", Style::new().bold()));
+        let header = Row::new(columns().map(heading).chain(history));
+        let rows = self.rows.iter().map(|row| {
+            let texts = row.cells();
+            let style = |column| match column {
+                3 if row.errors > 0 => self.paint(Color::Red).bold(),
+                _ => Style::new(),
+            };
+            let bars = |width: u16| {
+                cell(
+                    1,
+                    &bars(row.series(0), width.into()),
+                    self.paint(Color::Cyan),
+                )
+            };
+            let cells = columns().map(|column| cell(column, &texts[column], style(column)));
+            Row::new(cells.chain(spark.map(bars)))
+        });
+        let width = |column| match column {
+            0 => Constraint::Fill(1),
+            2 | 4 => Constraint::Length(10),
+            1 => Constraint::Length(9),
+            _ => Constraint::Length(7),
+        };
+        let widths = columns().map(width).chain(spark.map(Constraint::Length));
+        let table = Table::new(rows, widths)
+            .header(header)
+            .highlight_symbol("▶ ");
+        let table = table.row_highlight_style(Style::new().bold());
+        self.table.select(Some(self.position()));
+        frame.render_stateful_widget(table, area, &mut self.table);
+    }
+
+    fn draw_history(&self, frame: &mut Frame, area: Rect) {
+        let Some(row) = self.rows.get(self.position()) else {
+            return;
+        };
+        let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2])
+            .spacing(2)
+            .areas(area);
+        for (which, half) in halves.into_iter().enumerate() {
+            let points: Vec<_> = row.series(which).take(half.width.into()).collect();
+            let peak = points.iter().copied().fold(0, u64::max);
+            let (title, colour) = match which {
+                0 => (
+                    format!("{}: up to {}/s ", clean(&row.connection.name), number(peak)),
+                    Color::Cyan,
+                ),
+                _ => (
+                    format!("p99: up to {} ", units::duration(peak * 1000)),
+                    Color::Magenta,
+                ),
+            };
+            let chart = Sparkline::default().data(points).style(self.paint(colour));
+            let chart = chart.direction(ratatui::widgets::RenderDirection::RightToLeft);
+            frame.render_widget(chart.block(rule(title)), half);
+        }
+    }
+
+    fn draw_findings(&self, frame: &mut Frame, area: Rect, report: &Report) {
+        let lines = report
+            .findings
+            .iter()
+            .take(area.height.into())
+            .map(|finding| {
+                let colour = match finding.severity {
+                    Severity::Error => Color::Red,
+                    Severity::Warning => Color::Yellow,
+                };
+                let label = format!("{}: ", clean(&finding.connection.label()));
+                Line::from_iter([
+                    Span::styled(label, self.paint(colour).bold()),
+                    clean(&finding.summary).into(),
+                ])
+            });
+        let title = units::count(report.findings.len() as u64, "finding") + ", in full on exit ";
+        let text = Paragraph::new(lines.collect::<Vec<_>>()).wrap(Wrap { trim: true });
+        frame.render_widget(text.block(rule(title)), area);
+    }
+}
+
+fn rule(title: String) -> Block<'static> {
+    Block::new()
+        .borders(Borders::TOP)
+        .border_style(Style::new().dim())
+        .title(title.not_dim())
+}
+
+/// The latest values as one line of bars, which ends in the present.
+fn bars(latest_first: impl Iterator<Item = u64> + Clone, width: usize) -> String {
+    const BARS: [char; 8] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇'];
+    let values = latest_first.take(width - 1);
+    let peak = values.clone().fold(1, u64::max);
+    let bars: Vec<_> = values
+        .map(|value| BARS[(value * 7).div_ceil(peak) as usize])
+        .collect();
+    bars.iter().rev().collect()
+}

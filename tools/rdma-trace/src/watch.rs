@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Feeds an analysis, from the running kernel or from a recording.
+
+use crate::live::{Kernel, Pipe, Sampling, Selection, Session};
+use crate::options::{Limits, Live};
+use crate::output::{warn, Progress};
+use crate::sys;
+use anyhow::{bail, ensure, Context, Result};
+use rdma_trace_analysis::sample::Sample;
+use rdma_trace_analysis::{units, Analysis, Decoder, Event, Report, Source};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use trace_dat::{Formats, Merge, Record, Recording};
+
+/// The longest that an event waits to be read.
+const TICK: Duration = Duration::from_millis(100);
+
+enum Origin {
+    Kernel(Box<Running>),
+    File(Box<Recording>, PathBuf),
+}
+
+struct Running {
+    /// The pipes are closed before their session ends.
+    tracing: Option<(Merge<Pipe>, Session)>,
+    sampling: Option<Sampling>,
+    deadline: u64,
+}
+
+pub struct Watch {
+    pub formats: Formats,
+    pub host: String,
+    pub wall_offset: Option<u64>,
+    pub analysis: Analysis,
+    /// Clear this to only count events.
+    pub analyse: bool,
+    /// Clear this to go on when nobody reads standard output.
+    pub watch_stdout: bool,
+    decoder: Decoder,
+    limits: Limits,
+    origin: Origin,
+}
+
+impl Watch {
+    fn new(formats: Formats, limits: Limits, origin: Origin) -> Self {
+        let decoder = Decoder::new(&formats);
+        Self {
+            formats,
+            host: sys::kernel("hostname"),
+            wall_offset: Some(sys::wall_offset()),
+            analysis: Analysis::new(&decoder, limits.settings()),
+            analyse: true,
+            watch_stdout: true,
+            decoder,
+            limits,
+            origin,
+        }
+    }
+
+    pub fn file(path: &Path, limits: Limits) -> Result<Self> {
+        let mut recording = Recording::open(path).with_context(|| path.display().to_string())?;
+        let formats = std::mem::take(&mut recording.formats);
+        let host = recording.host.clone();
+        let wall_offset = recording.wall_offset;
+        Ok(Self {
+            host: host.unwrap_or_else(|| path.display().to_string()),
+            wall_offset,
+            ..Self::new(formats, limits, Origin::File(recording.into(), path.into()))
+        })
+    }
+
+    /// Starts the session, if there is one, and samples the host at the interval, if there is one.
+    pub fn running(
+        session: Option<Session>,
+        interval: Option<Duration>,
+        live: &Live,
+        limits: Limits,
+    ) -> Result<Self> {
+        sys::catch_interrupts();
+        let (mut formats, mut tracing) = (Formats::default(), None);
+        if let Some(mut session) = session {
+            formats = session.formats.clone();
+            let pipes = Merge::new(session.open_pipes()?);
+            session.switch(true)?;
+            tracing = Some((pipes, session));
+        }
+        let started = sys::now();
+        let running = Running {
+            tracing,
+            sampling: interval.map(Sampling::start),
+            deadline: live.deadline(),
+        };
+        let mut watch = Self::new(formats, limits, Origin::Kernel(running.into()));
+        watch.analysis.advance(started);
+        Ok(watch)
+    }
+
+    pub fn session(sources: &[Source], live: &Live) -> Result<Session> {
+        let kernel = Kernel::prepare(sources.contains(&Source::Verbs))?;
+        let selection = Selection::of(&kernel, sources)?;
+        Session::new(kernel, selection, live.buffer_size)
+    }
+
+    /// The recording if one is named, or else the running kernel.
+    pub fn either(
+        input: Option<&Path>,
+        source: Source,
+        live: &Live,
+        limits: Limits,
+    ) -> Result<Self> {
+        match input {
+            Some(path) => Self::file(path, limits),
+            None => {
+                let watch =
+                    Self::running(Some(Self::session(&[source], live)?), None, live, limits)?;
+                watch.announce(live);
+                Ok(watch)
+            }
+        }
+    }
+
+    pub fn live_session(&self) -> Option<&Session> {
+        match &self.origin {
+            Origin::Kernel(running) => running.tracing.as_ref().map(|(_, session)| session),
+            Origin::File(..) => None,
+        }
+    }
+
+    /// Says on standard error that tracing has begun.
+    pub fn announce(&self, live: &Live) {
+        if let Some(session) = self.live_session() {
+            session.warn_if_idle();
+            let events = units::count(self.formats.iter().len() as u64, "event");
+            warn(format_args!("tracing {events} {}", live.until()));
+        }
+    }
+
+    /// The time of the first event of a recording, or else the present.
+    pub fn first_time(&mut self) -> Result<u64> {
+        Ok(match &mut self.origin {
+            Origin::Kernel(_) => sys::now(),
+            Origin::File(recording, _) => recording.first_time()?.unwrap_or(0),
+        })
+    }
+
+    /// Ends a live watch at its next step.
+    pub fn stop(&mut self) {
+        if let Origin::Kernel(running) = &mut self.origin {
+            running.deadline = 0;
+        }
+    }
+
+    /// Analyses what has come, and shows each event to `each` afterwards. False at the end.
+    pub fn step(
+        &mut self,
+        mut each: impl FnMut(&Record, Option<&Event>, &mut Analysis) -> Result<()>,
+    ) -> Result<bool> {
+        let (decoder, analyse) = (&self.decoder, self.analyse);
+        let mut feed = |record: Record, analysis: &mut Analysis| {
+            let event = decoder.decode(&record);
+            let wanted = |event: &&Event| analyse || matches!(event, Event::Note(_));
+            analysis.feed(&record, event.as_ref().filter(wanted));
+            each(&record, event.as_ref(), analysis)
+        };
+        let analysis = &mut self.analysis;
+        match &mut self.origin {
+            Origin::Kernel(running) => running.step(self.watch_stdout, analysis, feed),
+            Origin::File(recording, path) => {
+                let limit = self.limits.max_connections;
+                let mut progress = Progress::new(path, recording.progress());
+                let ending = recording.read(|record| {
+                    progress.tick();
+                    feed(record, analysis)?;
+                    ensure!(
+                        analysis.untracked() == 0,
+                        "{} holds more than {limit} connections of one kind: raise --max-connections",
+                        path.display()
+                    );
+                    Ok(())
+                })?;
+                let name = path.display();
+                let coverage = &mut analysis.coverage;
+                coverage.lost_in_all = coverage.lost_in_all.max(ending.lost);
+                if let Some(clock) = &recording.odd_clock {
+                    let caveat =
+                        format!("Times are wrong: the clock {clock} does not count nanoseconds.");
+                    coverage.caveats.push(caveat);
+                }
+                if let Some(defect) = &ending.defect {
+                    let read = units::count(coverage.events, "event");
+                    coverage
+                        .caveats
+                        .push(format!("{name} {defect}; {read} could be read."));
+                    analysis.forget_outstanding();
+                } else if analyse && coverage.understood + coverage.samples == 0 {
+                    bail!(
+                        "{name} is a recording of {}, but none is one that rdma-trace analyses: \
+                         make one with rdma-trace record",
+                        units::count(coverage.events, "event")
+                    );
+                }
+                Ok(false)
+            }
+        }
+    }
+
+    /// As [`Watch::step`], for those who want no single events.
+    pub fn advance(&mut self) -> Result<bool> {
+        self.step(|_, _, _| Ok(()))
+    }
+
+    pub fn report(&mut self) -> Report {
+        Report {
+            host: self.host.clone(),
+            wall_offset: self.wall_offset,
+            ..self.analysis.report()
+        }
+    }
+}
+
+impl Running {
+    fn step(
+        &mut self,
+        watch_stdout: bool,
+        analysis: &mut Analysis,
+        mut feed: impl FnMut(Record, &mut Analysis) -> Result<()>,
+    ) -> Result<bool> {
+        let timeout = TICK.min(Duration::from_nanos(
+            self.deadline.saturating_sub(sys::now()),
+        ));
+        match &self.tracing {
+            Some((_, session)) => session.wait(watch_stdout, timeout)?,
+            None => sys::wait(&[], watch_stdout, timeout)?,
+        }
+        let last = sys::interrupted() || sys::now() >= self.deadline;
+        let mut samples = match self.sampling.take_if(|_| last) {
+            Some(sampling) => sampling.finish(),
+            None if last => vec![Sample::default()],
+            None => self.sampling.as_mut().map_or(Vec::new(), Sampling::take),
+        };
+        let now = sys::now();
+        if let Some((pipes, session)) = &mut self.tracing {
+            if last {
+                session.switch(false)?;
+            }
+            let until = if last { u64::MAX } else { now };
+            pipes.drain(until, |record| feed(record, analysis))?;
+            samples.iter_mut().for_each(|s| session.add_health(s));
+        }
+        analysis.advance(now);
+        samples.into_iter().for_each(|s| analysis.sample(now, s));
+        Ok(!last)
+    }
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The kernel's binary trace pages, and trace-cmd's `trace.dat` files of them.
+//!
+//! libtracecmd refuses a file that was cut short and has no public writer, and those are the two
+//! things that matter after an outage. This reader gives whatever is readable, in constant memory,
+//! and trusts nothing in the file.
+
+#![forbid(unsafe_code)]
+
+mod format;
+mod merge;
+mod page;
+mod print_fmt;
+mod read;
+mod write;
+
+pub use format::{Field, Format, Formats, Style, Value};
+pub use merge::{Merge, Pages};
+pub use page::{Layout, Record};
+pub use read::{Ending, Recording};
+pub use write::{Header, Writer};
+
+const MAGIC: &[u8] = b"\x17\x08\x44tracing";
+
+/// Identifiers of options, which version 7 also gives to the sections that they point to.
+mod id {
+    pub const DONE: u16 = 0;
+    pub const DATE: u16 = 1;
+    pub const CPUSTAT: u16 = 2;
+    pub const BUFFER: u16 = 3;
+    pub const TRACECLOCK: u16 = 4;
+    pub const UNAME: u16 = 5;
+    pub const TSC2NSEC: u16 = 14;
+    pub const HEADER_INFO: u16 = 16;
+    pub const FTRACE_EVENTS: u16 = 17;
+    pub const EVENT_FORMATS: u16 = 18;
+}
+
+/// The events lost according to the text of a `per_cpu/cpuN/stats` file.
+pub fn lost_in_stats(stats: &str) -> u64 {
+    stats
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .filter(|(name, _)| matches!(*name, "overrun" | "commit overrun" | "dropped events"))
+        .filter_map(|(_, value)| value.trim().parse().ok())
+        .fold(0, u64::saturating_add)
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Reads a `trace.dat` of version 6 or 7. See trace-cmd.dat.v6(5) and trace-cmd.dat.v7(5).
+
+mod input;
+mod metadata;
+mod stream;
+mod v6;
+mod v7;
+
+use crate::{Formats, Merge, Record, MAGIC};
+use anyhow::{bail, ensure, Context, Result};
+use input::{Input, Source};
+use metadata::Metadata;
+use std::fs::File;
+use std::path::Path;
+use std::rc::Rc;
+use stream::Stream;
+
+pub struct Recording {
+    pub formats: Formats,
+    pub host: Option<String>,
+    /// What to add to an event's time to get nanoseconds since 1970.
+    pub wall_offset: Option<u64>,
+    /// The name of the trace clock, if it does not count nanoseconds.
+    pub odd_clock: Option<String>,
+    pub header_page: String,
+    pub header_event: String,
+    lost: u64,
+    defect: Option<String>,
+    scale: Option<(u32, u32)>,
+    source: Rc<Source>,
+    merge: Merge<Stream>,
+}
+
+/// What is known once the last event has been read.
+#[derive(Debug)]
+pub struct Ending {
+    /// The events that the recorder says it lost.
+    pub lost: u64,
+    /// Why some events could not be read, as a phrase that follows the file's name.
+    pub defect: Option<String>,
+}
+
+fn not_a_recording(start: &[u8]) -> &'static str {
+    const PACKED: [&[u8]; 4] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04"];
+    if start.is_empty() {
+        "it is empty, not a recording"
+    } else if PACKED.iter().any(|magic| start.starts_with(magic)) {
+        "it is a compressed archive, not a recording: unpack it first"
+    } else if start.starts_with(b"PERFILE") {
+        "it is perf's data, not a recording: record with rdma-trace or trace-cmd"
+    } else {
+        "it is not a recording (a trace.dat, as rdma-trace and trace-cmd record)"
+    }
+}
+
+impl Recording {
+    pub fn open(path: &Path) -> Result<Self> {
+        // Opening a FIFO would block, so ask first.
+        ensure!(
+            path.metadata()?.is_file(),
+            "it is not a regular file, which a recording must be"
+        );
+        let source = Rc::new(Source::new(File::open(path)?)?);
+        let mut input = Input::file(&source, 0);
+        let start = input.bytes(source.size.min(MAGIC.len() as u64))?;
+        ensure!(start == MAGIC, not_a_recording(&start));
+
+        let version = input.string()?;
+        let [big_endian, _long] = input.array()?;
+        let parse = match version.as_str() {
+            "6" => v6::parse,
+            "7" => v7::parse,
+            _ => bail!("it is a trace.dat of version {version:?}; only 6 and 7 can be read"),
+        };
+        ensure!(
+            big_endian == 0,
+            "it was recorded on a big-endian machine, which is not supported"
+        );
+        let mut found = Metadata::new(input.u32()?);
+        parse(&source, input, &mut found).context("no event in it can be read")?;
+
+        let count = found.streams.len();
+        let streams = found.streams.into_iter();
+        let odd = |clock: &String| match clock.as_str() {
+            "x86-tsc" => found.scale.is_none(),
+            other => matches!(other, "counter" | "uptime" | "ppc-tb"),
+        };
+        Ok(Self {
+            formats: found.formats,
+            host: found.host,
+            wall_offset: found.wall_offset,
+            odd_clock: found.clock.filter(odd),
+            header_page: found.header_page,
+            header_event: found.header_event,
+            lost: found.lost,
+            defect: found.defect,
+            scale: found.scale,
+            merge: Merge::new(streams.map(|s| (s.cpu, s.layout, s.start(&source, count)))),
+            source,
+        })
+    }
+
+    /// Gives a function that tells how much of the file has been read, from 0 to 1.
+    pub fn progress(&self) -> impl Fn() -> f64 {
+        let source = self.source.clone();
+        move || (source.consumed.get() as f64 / source.size as f64).min(1.0)
+    }
+
+    /// The time of the first event.
+    pub fn first_time(&mut self) -> Result<Option<u64>> {
+        Ok(self.merge.peek()?.map(|time| scaled(time, self.scale)))
+    }
+
+    /// Gives `each` every readable event, in order of time.
+    pub fn read(&mut self, mut each: impl FnMut(Record) -> Result<()>) -> Result<Ending> {
+        let scale = self.scale;
+        self.merge.drain(u64::MAX, |record| {
+            let time = scaled(record.time, scale);
+            each(Record { time, ..record })
+        })?;
+        let pages = self.merge.damaged_pages();
+        let in_stream = self.merge.sources().find_map(|s| s.defect.clone());
+        let in_pages = (pages > 0).then(|| format!("is damaged in {pages} of its pages"));
+        Ok(Ending {
+            lost: self.lost,
+            defect: self.defect.clone().or(in_stream).or(in_pages),
+        })
+    }
+}
+
+#[inline]
+fn scaled(time: u64, scale: Option<(u32, u32)>) -> u64 {
+    scale.map_or(time, |(times, shift)| {
+        ((u128::from(time) * u128::from(times)) >> (shift % 128)) as u64
+    })
+}
