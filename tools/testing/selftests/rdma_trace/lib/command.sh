@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Running rdma-trace, and reading its JSON.
+
+declare -gA COMMANDS=()
+
+# The command loads the module itself, and leaves it loaded.
+command_setup() { defer unload rdma_trace; }
+
+# start_command NAME ARGUMENT...: in the background, into NAME.out and NAME.err, once it traces.
+start_command() {
+	local name=$1
+	shift
+	: >"$name.err"
+	spawn rdma-trace "$@" >"$name.out" 2>"$name.err"
+	COMMANDS[$name]=$!
+	wait_for 60 command_ready "$name"
+}
+
+command_ready() {
+	local ready='rdma-trace: (tracing|recording|serving) '
+	[[ ! $(<"$1.err") =~ $ready ]] || return 0
+	kill -0 "${COMMANDS[$1]}" || fail "$1 ended: $(<"$1.err")"
+	return 1
+}
+
+# stop_command NAME...: as Ctrl-C does.
+stop_command() {
+	local name
+	for name; do kill -INT "${COMMANDS[$name]}"; done
+	for name; do wait "${COMMANDS[$name]}" || fail "$name failed: $(<"$name.err")"; done
+}
+
+# start_recording NAME [OPTION...]: into NAME.dat.
+start_recording() { start_command "$1" record -o "$1.dat" "${@:2}"; }
+
+# report_on NAME: from NAME.dat to NAME.json.
+report_on() { rdma-trace report --json "$1.dat" >"$1.json"; }
+
+# pick TYPE FILTER FILE: jq's FILTER on each line of that type.
+pick() { jq -r "select(.type == \"$1\") | $2" "$3"; }
+
+# assert_findings FILE "KIND PLACE"...: these, in this order, and no others.
+assert_findings() {
+	local file=$1 found
+	shift
+	found=$(pick finding '"\(.kind) \(.points_at)"' "$file")
+	[[ $found == "$(printf '%s\n' "$@")" ]] ||
+		fail "$file should find '$*', but has: $(grep -E '"type":"(finding|summary)"' "$file")"
+}
+
+our_instances() { compgen -G "$TRACEFS/instances/rdma-trace-*" | wc -l || true; }
+
+# The RPC client has this many writes that await a reply, or more.
+writes_pending() { (($(cat "$DEBUGFS"/sunrpc/rpc_clnt/*/tasks | grep -c ' WRITE .*q:xprt_pending') >= $1)); }
+
+# slow_path ADDRESS [DELAY]: delays what w0 sends to that address, and nothing else on the wire.
+slow_path() {
+	tc -batch - <<-END
+		qdisc add dev w0 root handle 1: prio bands 4
+		qdisc add dev w0 parent 1:4 netem delay ${2:-20ms}
+		filter add dev w0 parent 1: protocol ip u32 match ip dst $1 flowid 1:4
+	END
+}
