@@ -1,16 +1,22 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The module on kernels other than the lab's usual one. Each is built in full the first time.
+# The module on kernels other than the lab's usual one.
 
 # shellcheck source=scripts/checks/lib.bash
 . "$(dirname "$0")/lib.bash"
 
+# Only what modules are compiled against is built, so their symbols stay unresolved. To boot it:
+# make selftest LINUX=7.2 FLAVOUR=gcc
 with_gcc_on_7_2() {
-	export LINUX=7.2 FLAVOUR=gcc WITHOUT=tools
-	scripts/lab/run --kernel true
-	quietly scripts/lab/run scripts/lab/build tools
-	scripts/selftest hooks/kunit hooks/load_order rpcrdma/recovery trace_events/{printers,values,modules} \
-		hfi1 rvt
+	local dir
+	export LINUX=7.2 FLAVOUR=gcc
+	scripts/lab/run sh -ec 'scripts/lab/kbuild configure; scripts/lab/kbuild -s modules_prepare'
+	for dir in . samples tools/testing/selftests/rdma_trace/test_modules; do
+		# shellcheck disable=SC2016 # for the inner shell
+		scripts/lab/run sh -ec 'out=/lab/out/$KERNEL_NAME/modules/${0##*/}; mkdir -p "$out"
+			scripts/lab/kbuild -s M="$(realpath "$0")" MO="$(realpath "$out")" W=1 KCFLAGS=-Werror \
+				KRUSTFLAGS=-Dwarnings KBUILD_MODPOST_WARN=1 CONFIG_RDMA_TRACE_KUNIT_TEST=y modules' "$dir"
+	done
 }
 
 without_hfi1() {
@@ -26,5 +32,5 @@ without_hfi1() {
 	END
 }
 
-check "Linux 7.2, built with GCC: no warning, and the events work" with_gcc_on_7_2
+check "everything builds against Linux 7.2 with GCC, with no warning" with_gcc_on_7_2
 check "without hfi1 and rdmavt, the rest works and hooks says why" without_hfi1
