@@ -44,14 +44,12 @@ unsigned long rdma_trace_fprobe_unregister(struct rdma_trace_fprobe *probe);
  * that kCFI expects. Nothing refers to a symbol of the driver.
  */
 #define RDMA_TRACE_FUNCTION_LIKE(name, model, type, proto, args)			\
-	static_assert(__builtin_types_compatible_p(typeof(model), type (proto)),	\
+	static_assert(__builtin_types_compatible_p(typeof(model), type(proto)),	\
 		      "the prototype of " #name " has changed");			\
-	typedef type rdma_trace_return_##name;						\
 	struct rdma_trace_args_##name {							\
 		RDMA_TRACE_MEMBERS(proto)						\
 	};										\
-	int rdma_trace_thunk_##name(struct fprobe *, unsigned long, unsigned long,	\
-				    struct ftrace_regs *, void *);			\
+	typeof(*(fprobe_entry_cb)NULL) rdma_trace_thunk_##name;				\
 	notrace int rdma_trace_thunk_##name(struct fprobe *__fprobe, unsigned long __ip,\
 					    unsigned long __ret_ip,			\
 					    struct ftrace_regs *__regs, void *__frame)	\

@@ -306,10 +306,10 @@ unsafe impl<S: Sync, H: Handler<S>> Hook<S> for Function<S, H> {
     }
 
     fn missed(&self) -> Option<u64> {
-        // SAFETY: It is registered, by the type invariant.
-        let now = self
-            .attached
-            .map(|fprobe| unsafe { rdma_trace_fprobe_missed(fprobe.as_ptr()) });
+        let now = self.attached.map(|fprobe| {
+            // SAFETY: It is registered, by the type invariant.
+            unsafe { rdma_trace_fprobe_missed(fprobe.as_ptr()) }
+        });
         Some(self.missed + now.unwrap_or(0) as u64)
     }
 }

@@ -9,8 +9,9 @@
 //! `tracepoint_module_list_mutex`, then [`SOURCES`], then `fprobe_mutex`, then `tracepoints_mutex`.
 
 use super::{
+    group::Status,
     modules::{Change, ModuleNotifier, Notifier},
-    sensor::{AnySlot, Status},
+    sensor::AnySlot,
     Sensors, Source, Stats,
 };
 use kernel::{

@@ -2,17 +2,17 @@
 
 //! What a source is made of, and one sensor's way from idle to attached and back.
 
-use super::{modules::Change, Stats};
+use super::{
+    group::{Group, Status},
+    modules::Change,
+    Stats,
+};
 use core::{iter::once, ptr::NonNull};
 use kernel::{
     fmt,
     prelude::*,
     sync::atomic::{Acquire, Atomic, Release},
 };
-
-extern "C" {
-    fn rdma_trace_synchronize_probes();
-}
 
 /// One traced subsystem.
 pub(crate) struct Source {
@@ -125,114 +125,6 @@ impl<S> Hooks<S> {
     }
 }
 
-/// Hooks that are attached together or not at all.
-///
-/// # Invariants
-///
-/// A hook is attached only while `status` is [`Status::Attached`].
-pub(crate) struct Group<S> {
-    hooks: KVec<KBox<dyn Hook<S>>>,
-    status: Status,
-    /// A user has been told of the failure in `status`.
-    reported: bool,
-}
-
-impl<S> Group<S> {
-    fn new() -> Self {
-        // INVARIANT: There is no hook.
-        Self {
-            hooks: KVec::new(),
-            status: Status::Idle,
-            reported: false,
-        }
-    }
-
-    pub(crate) fn add(&mut self, hook: impl Hook<S> + 'static) -> Result {
-        let hook: KBox<dyn Hook<S>> = KBox::new(hook, GFP_KERNEL)?;
-        Ok(self.hooks.push(hook, GFP_KERNEL)?)
-    }
-
-    /// What keeps it from being attached, if one of its drivers does.
-    fn obstacle(&self) -> Option<Status> {
-        self.hooks.iter().find_map(|hook| match hook.presence() {
-            Presence::Loaded => None,
-            Presence::NotLoaded => Some(Status::Waiting(hook.driver())),
-            Presence::OutOfTree => Some(Status::Foreign(hook.driver())),
-        })
-    }
-
-    /// Attaches the hooks if their drivers are there, and detaches them if not.
-    ///
-    /// # Safety
-    ///
-    /// `gate` must stay valid until `stop` has been called. This or `stop` must be called before the
-    /// notice that one of the drivers is going has been dealt with.
-    unsafe fn follow(&mut self, gate: NonNull<Gate<S>>) {
-        if let Some(obstacle) = self.obstacle() {
-            return self.stop(obstacle);
-        }
-        if core::mem::replace(&mut self.status, Status::Attached) == Status::Attached {
-            return;
-        }
-        // SAFETY: No hook was attached, by the type invariant, and every driver is loaded. The
-        // hooks are boxed, and the caller vouches for the rest.
-        match self
-            .hooks
-            .iter_mut()
-            .try_for_each(|hook| unsafe { hook.attach(gate) })
-        {
-            Ok(()) => self.reported = false,
-            Err(error) => self.stop(Status::Failed(error)),
-        }
-    }
-
-    /// Detaches the hooks for `reason`, and waits until none uses the gate.
-    fn stop(&mut self, reason: Status) {
-        if core::mem::replace(&mut self.status, reason) == Status::Attached {
-            // INVARIANT: No hook stays attached.
-            self.hooks.iter_mut().for_each(|hook| hook.detach());
-            // SAFETY: It only waits, and this may sleep.
-            unsafe { rdma_trace_synchronize_probes() };
-        }
-        self.reported &= matches!(reason, Status::Failed(_));
-    }
-
-    fn take_failure(&mut self) -> Result {
-        match self.status {
-            Status::Failed(error) if !core::mem::replace(&mut self.reported, true) => Err(error),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// What `rdma_trace/hooks` says of a hook.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Status {
-    Idle,
-    Waiting(&'static str),
-    Foreign(&'static str),
-    Failed(Error),
-    Attached,
-}
-
-impl core::fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Idle => write!(f, "idle no enabled event needs it"),
-            Self::Waiting(driver) => write!(f, "waiting {driver} is not loaded"),
-            Self::Foreign(driver) => write!(
-                f,
-                "failed {driver} is an out-of-tree module, whose structures may differ"
-            ),
-            Self::Failed(error) => write!(
-                f,
-                "failed {error:?}: disable and enable the event to try again"
-            ),
-            Self::Attached => write!(f, "attached"),
-        }
-    }
-}
-
 /// A sensor and its hooks.
 ///
 /// # Invariants
@@ -261,8 +153,8 @@ impl<S: Sensor> Slot<S> {
             // SAFETY: `detach` stops every group before it frees the gate. The registry calls
             // `reconcile`, which follows or stops each group, before it returns from a notice.
             unsafe { group.follow(NonNull::from(&**gate)) };
-            if index == 0 && group.status != Status::Attached {
-                return Err(group.status);
+            if index == 0 && group.status() != Status::Attached {
+                return Err(group.status());
             }
         }
         gate.open.store(true, Release);
@@ -306,8 +198,9 @@ pub(super) trait AnySlot: Send {
 
 impl<S: Sensor> AnySlot for Slot<S> {
     fn notice(&mut self, change: &Change<'_>) {
-        let hooks = self.hooks.groups_mut().flat_map(|group| &mut group.hooks);
-        hooks.for_each(|hook| hook.notice(change));
+        self.hooks
+            .groups_mut()
+            .for_each(|group| group.notice(change));
     }
 
     fn reconcile(&mut self) {
@@ -317,10 +210,10 @@ impl<S: Sensor> AnySlot for Slot<S> {
     }
 
     fn take_failure(&mut self) -> Result {
-        self.hooks
-            .groups_mut()
-            .map(Group::take_failure)
-            .fold(Ok(()), Result::and)
+        // A driver that can never be hooked must not keep the others from being traced.
+        let optional = self.hooks.optional.iter_mut().map(Group::take_failure);
+        let passing = optional.filter(|result| *result == Err(ENOMEM));
+        passing.fold(self.hooks.needed.take_failure(), Result::and)
     }
 
     fn hook(&self, index: usize) -> Option<(&'static str, Status)> {
@@ -329,12 +222,12 @@ impl<S: Sensor> AnySlot for Slot<S> {
             once(&self.hooks.needed),
             self.hooks.optional.iter().filter(loaded),
         )
-        .flat_map(|group| group.hooks.iter().map(|hook| (hook.name(), group.status)))
+        .flat_map(|group| group.hooks().map(|hook| (hook.name(), group.status())))
         .nth(index)
     }
 
     fn missed(&self) -> Option<u64> {
-        let hooks = self.hooks.groups().flat_map(|group| &group.hooks);
+        let hooks = self.hooks.groups().flat_map(Group::hooks);
         hooks
             .filter_map(|hook| hook.missed())
             .reduce(u64::saturating_add)
