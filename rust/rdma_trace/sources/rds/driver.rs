@@ -170,10 +170,10 @@ impl Control {
             }
             _ => Op::FetchAdd,
         };
-        // SAFETY: `data` has checked that it is all inside the control message.
-        let args = self
-            .data::<bindings::rds_atomic_args>()
-            .map(|args| unsafe { args.read_unaligned() });
+        let args = self.data::<bindings::rds_atomic_args>().map(|args| {
+            // SAFETY: `data` has checked that it is all inside the control message.
+            unsafe { args.read_unaligned() }
+        });
         let flags = args.map_or(Flags::NONE, |args| named(args.flags));
         (
             Request { op, flags },

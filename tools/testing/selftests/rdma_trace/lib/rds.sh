@@ -14,7 +14,8 @@ rds_network() {
 		RDS_A=$ADDR4 RDS_B=$ADDR4_B RDS6_A=$ADDR6 RDS6_B=2001:db8::a:0:0:2
 		ip address add "$RDS6_B/64" dev d0 nodad
 	fi
-	modprobe rds_rdma
+	# By default a stall of one second breaks a connection. With 7, rxe would retry for ever.
+	modprobe rds_rdma rds_ib_retry_count=6
 }
 
 # Delete the devices first. rds_rdma does not wait for a live connection to close before it goes,

@@ -295,7 +295,7 @@ static void client(const char *from, const char *to)
 		error(1, 0, "what was read is not what was written");
 }
 
-static unsigned long number(unsigned long least, unsigned long most)
+static unsigned long argument(unsigned long least, unsigned long most)
 {
 	char *end;
 	unsigned long value = strtoul(optarg, &end, 0);
@@ -313,22 +313,22 @@ int main(int argc, char **argv)
 	while ((option = getopt(argc, argv, "w:r:a:s:t:d:f:Snpq")) != -1) {
 		switch (option) {
 		case 'w':
-			options.writes = number(0, 1 << 24);
+			options.writes = argument(0, 1 << 24);
 			break;
 		case 'r':
-			options.reads = number(0, 1 << 24);
+			options.reads = argument(0, 1 << 24);
 			break;
 		case 'a':
-			options.atomics = number(0, 1 << 24);
+			options.atomics = argument(0, 1 << 24);
 			break;
 		case 's':
-			options.bytes = number(1, REGION_BYTES);
+			options.bytes = argument(1, REGION_BYTES);
 			break;
 		case 't':
-			options.tos = number(0, UINT8_MAX);
+			options.tos = argument(0, UINT8_MAX);
 			break;
 		case 'd':
-			options.depth = number(1, 1 << 24);
+			options.depth = argument(1, 1 << 24);
 			break;
 		case 'f':
 			options.fault = optarg;
