@@ -34,5 +34,8 @@ macro_rules! table_sizes {
 table_sizes! {
     max_rds_operations,
     max_transports,
+    max_verbs_posting,
+    max_verbs_qps,
+    max_verbs_sends,
     max_negotiations,
 }

@@ -33,6 +33,18 @@ module! {
             default: 4096,
             description: "hfi1 queue pairs that can await the reply to a negotiation at one time",
         },
+        max_verbs_posting: u32 {
+            default: 4096,
+            description: "Chained work requests that can be in the midst of a post at one time",
+        },
+        max_verbs_qps: u32 {
+            default: 4096,
+            description: "Kernel queue pairs whose sends can be timed",
+        },
+        max_verbs_sends: u32 {
+            default: 16384,
+            description: "Sends of kernel consumers that can await their completion at one time",
+        },
     },
 }
 
