@@ -5,30 +5,26 @@
 # shellcheck source=scripts/checks/lib.bash
 . "$(dirname "$0")/lib.bash"
 
-# The kernel checks each format as it loads it, and trace-cmd parses those of the systems recorded.
-generated() {
+# The kernel checks each format as it loads it. libtraceevent is known to refuse a hex dump, and
+# must refuse nothing else.
+load() {
 	in_guest TIMEOUT=300 <<-'END'
 		set -ex
+		cd /sys/kernel/tracing
 		insmod /lab/share/generated.ko
-		trace-cmd record -q -o trace.dat -e generated -e linux -e two-words true
-		trace-cmd report --events trace.dat | grep -c '^name: [ef][0-9]' | awk '{ exit $1 < 40 }'
-		trace-cmd report --check-events trace.dat 2>&1 | grep -A1 -E 'generated|linux|two-words' && exit 1
-		exit 0
-	END
-}
+		ls -d events/{generated,linux,two-words}/*/ | awk 'END { exit NR < 40 }'
+		modprobe -a trace_events_test rdma_trace
+		trace-cmd check-events -N --verbose=info 2>&1 | grep -oE '\[(rs[_-]|generated|linux|two-words)[^]]*\]' |
+			sort -u | diff - <(echo '[rs_test:rs_test_dump]')
 
-copies_of_the_sample() {
-	in_guest TIMEOUT=300 <<-'END'
-		set -ex
 		for name in kettle urn; do
 			insmod /lab/share/$name.ko
-			echo 1 >/sys/kernel/tracing/events/$name/enable
+			echo 1 >events/$name/enable
 			cat /sys/kernel/debug/$name/heat
 		done
-		grep -F 'kettle_heat: [kitchen] heating at 40 C' /sys/kernel/tracing/trace
-		grep -F 'urn_heat: [kitchen] heating at 40 C' /sys/kernel/tracing/trace
+		grep -F 'kettle_heat: [kitchen] heating at 40 C' trace
+		grep -F 'urn_heat: [kitchen] heating at 40 C' trace
 	END
 }
 
-check "the kernel and libtraceevent accept the formats of generated declarations" generated
-check "two modules built by the manual load together, and trace" copies_of_the_sample
+check "generated formats are accepted, and two modules built by the manual trace together" load
