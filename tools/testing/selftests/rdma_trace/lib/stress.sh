@@ -72,14 +72,16 @@ stop_traffic() {
 
 # toggle INSTANCE COUNT: enables and disables events in tracefs. The module may be away.
 toggle() {
-	local done=0 event switch
+	local done=0 absences=0 event switch
 	while ((done < $2)); do
 		event=${STRESS_EVENTS[RANDOM % ${#STRESS_EVENTS[@]}]}
 		switch=$1/events/${event/://}/enable
 		if { echo 1 >"$switch"; } 2>/dev/null; then
-			done=$((done + 1))
+			done=$((done + 1)) absences=0
 			dither
 			{ echo 0 >"$switch"; } 2>/dev/null || true
+		elif ((++absences > 100 * ${SLOWDOWN:-1})); then
+			fail "cannot enable $event"
 		fi
 		dither
 	done

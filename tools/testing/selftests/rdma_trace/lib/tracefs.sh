@@ -12,6 +12,8 @@ TRACE=$TRACEFS
 # shellcheck disable=SC2120 # the name is optional
 new_instance() {
 	TRACE=$TRACEFS/instances/${1:-selftest}
+	# One that a failed test could not remove must not fail this one.
+	[[ ! -d $TRACE ]] || rmdir "$TRACE"
 	mkdir "$TRACE"
 	defer rmdir "$TRACE"
 	echo mono >"$TRACE/trace_clock"
