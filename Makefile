@@ -21,11 +21,15 @@ endef
 
 export help LINUX KDIR FLAVOUR TIMEOUT ICOUNT CPUS MEMORY APPEND WITHOUT ACCEL
 
+# Our O= is not Kbuild's.
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
+unexport O
+
 kdir := $(or $(KDIR),/lib/modules/$(shell uname -r)/build)
 # Kbuild refuses a second output directory for a source tree with products in it, as the lab needs.
 out := $(abspath $(or $(O),build))
 kbuild = toolchain=$$(scripts/check-kernel '$(kdir)') && mkdir -p '$(out)' && \
-	$(MAKE) -C '$(kdir)' $$toolchain M='$(CURDIR)' MO='$(out)' O=
+	$(MAKE) -C '$(kdir)' $$toolchain M='$(CURDIR)' MO='$(out)'
 
 modules:
 	@+$(kbuild) modules

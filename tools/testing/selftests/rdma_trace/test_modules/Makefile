@@ -5,9 +5,9 @@
 KDIR ?= $(or $(O),$(KBUILD_OUTPUT),$(abspath ../../../../..))
 
 all:
-	$(MAKE) -C $(KDIR) M=$(CURDIR) O= modules
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
 clean:
-	$(MAKE) -C $(KDIR) M=$(CURDIR) O= clean
+	$(MAKE) -C $(KDIR) M=$(CURDIR) clean
 
 .PHONY: all clean
