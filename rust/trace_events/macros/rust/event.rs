@@ -59,7 +59,7 @@ fn callbacks(block: &Block, event: &Event) -> Option<TokenStream> {
     Some(quote! {
         #demand
 
-        #[export_name = #reg]
+        #[cfg_attr(CONFIG_TRACEPOINTS, export_name = #reg)]
         extern "C" fn __reg() -> ::kernel::ffi::c_int {
             #(if let ::kernel::error::Result::<()>::Err(error) = #on_enable() {
                 return error.to_errno();
@@ -68,7 +68,7 @@ fn callbacks(block: &Block, event: &Event) -> Option<TokenStream> {
             0
         }
 
-        #[export_name = #unreg]
+        #[cfg_attr(CONFIG_TRACEPOINTS, export_name = #unreg)]
         extern "C" fn __unreg() {
             #(__DEMAND.set::<#watchers>(false);)*
             #(let () = #on_disable();)*
@@ -83,7 +83,7 @@ pub(super) fn watcher(block: &Block) -> Option<TokenStream> {
         block.events.first()?.symbol("settled"),
     );
     Some(quote! {
-        #[export_name = #symbol]
+        #[cfg_attr(CONFIG_TRACEPOINTS, export_name = #symbol)]
         extern "C" fn __settled() -> ::kernel::ffi::c_int {
             <#watcher as ::trace_events::Watcher>::settled().map_or_else(|error| error.to_errno(), |()| 0)
         }
