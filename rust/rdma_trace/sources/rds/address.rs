@@ -8,6 +8,27 @@ use kernel::str::BStr;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Address(pub(super) [u32; 4]);
 
+/// Each octet in decimal with a dot after it, and the length of that.
+static OCTETS: [([u8; 4], u8); 256] = {
+    let mut all = [([0; 4], 0); 256];
+    let mut octet = 0;
+    while octet < 256 {
+        let digits = [octet / 100, octet / 10 % 10, octet % 10];
+        let (a, b, c) = (
+            b'0' + digits[0] as u8,
+            b'0' + digits[1] as u8,
+            b'0' + digits[2] as u8,
+        );
+        all[octet] = match octet {
+            0..10 => ([c, b'.', 0, 0], 2),
+            10..100 => ([b, c, b'.', 0], 3),
+            _ => ([a, b, c, b'.'], 4),
+        };
+        octet += 1;
+    }
+    all
+};
+
 /// Room for an address. Its size is a power of two, so that an index needs no check that can fail.
 pub(super) struct Text {
     bytes: [u8; 64],
@@ -27,14 +48,16 @@ impl Text {
         self.len = self.len.wrapping_add(1);
     }
 
-    fn decimal(&mut self, value: u8) {
-        if value >= 100 {
-            self.push(b'0' + value / 100);
+    #[inline]
+    fn ipv4(&mut self, address: u32) -> usize {
+        let mut len = 0;
+        for octet in address.to_be_bytes() {
+            let (digits, count) = OCTETS[usize::from(octet)];
+            self.bytes[len % 16..][..4].copy_from_slice(&digits);
+            len += usize::from(count);
         }
-        if value >= 10 {
-            self.push(b'0' + value / 10 % 10);
-        }
-        self.push(b'0' + value % 10);
+        // Without the last dot.
+        len.wrapping_sub(1)
     }
 
     fn hexadecimal(&mut self, value: u16) {
@@ -46,7 +69,12 @@ impl Text {
     }
 
     /// As RFC 5952 has it: the first of the longest runs of two or more zeros is left out.
-    fn ipv6(&mut self, groups: [u16; 8]) {
+    #[inline(never)]
+    fn ipv6(&mut self, words: [u32; 4]) -> usize {
+        let groups: [u16; 8] = core::array::from_fn(|index| {
+            (u32::from_be(words[index / 2]) >> if index % 2 == 0 { 16 } else { 0 }) as u16
+        });
+        self.len = 0;
         let (mut gap, mut start) = (0..0, 0);
         for (end, group) in (1..9).zip(groups) {
             if group != 0 {
@@ -66,25 +94,16 @@ impl Text {
                 self.push(b':');
             }
         }
+        self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, address: Address) -> &BStr {
-        self.len = 0;
-        match address.0.map(u32::from_be) {
-            [0, 0, 0xffff, ipv4] => {
-                for (index, octet) in ipv4.to_be_bytes().into_iter().enumerate() {
-                    if index != 0 {
-                        self.push(b'.');
-                    }
-                    self.decimal(octet);
-                }
-            }
-            words => self.ipv6(core::array::from_fn(|index| {
-                (words[index / 2] >> if index % 2 == 0 { 16 } else { 0 }) as u16
-            })),
-        }
-        BStr::from_bytes(&self.bytes[..self.len % 64])
+        let len = match address.0 {
+            [0, 0, mapped, ipv4] if mapped == 0xffff_u32.to_be() => self.ipv4(u32::from_be(ipv4)),
+            words => self.ipv6(words),
+        };
+        BStr::from_bytes(&self.bytes[..len % 64])
     }
 }
 
