@@ -53,6 +53,9 @@ rust-analyzer: modules
 reference:
 	@scripts/lab/run --kernel scripts/event-reference
 
+deb:
+	@packaging/lab-debs
+
 intree:
 	@scripts/intree '$(KDIR)'
 
@@ -83,5 +86,5 @@ vm:
 help:
 	@echo "$$help"
 
-.PHONY: modules install clean rustdoc rust-analyzer reference intree demo test test-all lint stress bench \
+.PHONY: modules install deb clean rustdoc rust-analyzer reference intree demo test test-all lint stress bench \
 	selftest vm help
