@@ -71,6 +71,9 @@ pub struct Finding {
     /// Whether it is what the far end of a failed request sees, on the same host.
     #[serde(skip)]
     pub(crate) echo: bool,
+    /// When it last happened.
+    #[serde(skip)]
+    until: u64,
 }
 
 /// What a subsystem needs, beside its own state, to draw conclusions.
@@ -99,11 +102,17 @@ impl Finding {
             evidence: Vec::new(),
             next: Vec::new(),
             echo: false,
+            until: time,
         }
     }
 
     pub(crate) fn warning(mut self) -> Self {
         self.severity = Severity::Warning;
+        self
+    }
+
+    pub(crate) fn until(mut self, time: u64) -> Self {
+        self.until = time;
         self
     }
 
@@ -137,24 +146,22 @@ impl Finding {
     /// Whether this is the lower layer's or the far end's view of `root`.
     fn follows(&self, root: &Self) -> bool {
         let (own, theirs) = (&self.connection, &root.connection);
-        let near = self.time.abs_diff(root.time) <= ECHO_WINDOW;
-        if root.severity != Severity::Error || root.echo {
+        let near = self.time.saturating_add(ECHO_WINDOW) >= root.time
+            && self.time.saturating_sub(ECHO_WINDOW) <= root.until;
+        if !near || root.severity != Severity::Error || root.echo {
             return false;
         }
         let same_peer = own.peer.is_none() || own.peer == theirs.peer || own.local == theirs.peer;
         let under = |module| {
-            own.kind == Kind::KernelQp
-                && match own.owner.as_deref() {
-                    Some(owner) => owner == module && same_peer && (near || self.time > root.time),
-                    None => near,
-                }
+            let owner = own.owner.as_deref();
+            own.kind == Kind::KernelQp && same_peer && owner.is_none_or(|owner| owner == module)
         };
         match theirs.kind {
             Kind::Nfs => under("rpcrdma"),
             Kind::Rds => under("rds_rdma"),
             Kind::KernelQp | Kind::UserQp => {
                 let paired = theirs.peer_qpn.is_none() || theirs.peer_qpn == own.qpn;
-                self.echo && near && (paired || theirs.name == own.name)
+                self.echo && (paired || theirs.name == own.name)
             }
             Kind::Opfn => false,
         }

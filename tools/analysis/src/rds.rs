@@ -76,6 +76,8 @@ impl Operation<'_> {
 
 struct Failure {
     time: u64,
+    /// When the connection's latest failure came.
+    latest: u64,
     status: String,
     request: String,
 }
@@ -133,11 +135,13 @@ impl Rds {
             Outcome::Failed => {
                 traffic.errors += 1;
                 let request = || format!("{} of {}", op.name(), units::bytes(op.bytes));
-                state.failure.get_or_insert_with(|| Failure {
+                let failure = state.failure.get_or_insert_with(|| Failure {
                     time: now,
+                    latest: now,
                     status: op.status.into(),
                     request: format!("{} failed after {}", request(), duration(op.latency)),
                 });
+                failure.latest = now;
                 timeline.mark(now, op.latency, connection, Some(Severity::Error), || {
                     format!("{} failed: {}", request(), op.status)
                 });
@@ -283,6 +287,7 @@ fn failure(entry: &Entry<State>) -> Option<Finding> {
     Some(
         Finding::new(kind, failure.time, &entry.connection, place, summary)
             .cause(&failure.status)
+            .until(failure.latest)
             .evidence([format!(
                 "{} succeeded.",
                 count(entry.total.ops, "operation")
@@ -314,6 +319,7 @@ fn stall(entry: &Entry<State>, context: &Context) -> Option<Finding> {
         .device_to("rds_rdma", connection.peer.as_deref());
     Some(
         Finding::new("stall", time, connection, Place::FabricOrPeer, summary)
+            .until(context.now)
             .evidence([format!("The oldest is a {}.", waiting.request)])
             .next(CHECK_PATH)
             .next(RECORD_PEER)

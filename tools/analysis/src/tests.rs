@@ -312,3 +312,28 @@ fn a_sample_survives_its_markers_but_not_the_loss_of_one() {
     assert_eq!(read(1), []);
     assert_eq!(read(usize::MAX), [sample]);
 }
+
+#[test]
+fn a_kernel_qps_error_is_told_under_the_outage_that_it_is_part_of() {
+    let found = |millis| {
+        let mut host = analysis();
+        for round in 1..=3 {
+            let recovered = nfs::Change::Recovered {
+                cause: "wc_send",
+                status: RETRIES_EXCEEDED as i64,
+                mrs: 0,
+                duration: 0,
+            };
+            host.nfs(round * 10_000, recovered);
+        }
+        let event = verbs::Event {
+            user: false,
+            device: b"mlx5_0",
+            qpn: 9,
+            step: completed(RETRIES_EXCEEDED),
+        };
+        host.event(millis * MILLISECOND, &Event::Verbs(event));
+        host.found().len()
+    };
+    assert_eq!((found(30_001), found(90_000)), (1, 2));
+}

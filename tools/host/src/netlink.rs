@@ -120,6 +120,8 @@ pub fn parse(device: &str, qps: &[Vec<u8>], ids: &[Vec<u8>]) -> Vec<QueuePair> {
     }
     let ids: BTreeMap<_, _> = entries(ids, RDMA_NLDEV_ATTR_RES_CM_ID).collect();
     let describe = |(qpn, qp): (u32, Attributes)| {
+        // A QP that was made through the connection manager is in the name of rdma_cm.
+        let maker = ids.get(&qpn).unwrap_or(&qp);
         let address = |kind| ids.get(&qpn)?.address(kind);
         let state = qp.get(RDMA_NLDEV_ATTR_RES_STATE).and_then(<[u8]>::first);
         let state = state.and_then(|&state| STATES.get(usize::from(state)));
@@ -128,7 +130,9 @@ pub fn parse(device: &str, qps: &[Vec<u8>], ids: &[Vec<u8>]) -> Vec<QueuePair> {
             qpn,
             peer_qpn: qp.number(RDMA_NLDEV_ATTR_RES_RQPN).filter(|&qpn| qpn != 0),
             state: state.copied().unwrap_or_default().into(),
-            owner: qp.text(RDMA_NLDEV_ATTR_RES_KERN_NAME).unwrap_or_default(),
+            owner: maker
+                .text(RDMA_NLDEV_ATTR_RES_KERN_NAME)
+                .unwrap_or_default(),
             pid: qp.number(RDMA_NLDEV_ATTR_RES_PID),
             local: address(RDMA_NLDEV_ATTR_RES_SRC_ADDR),
             peer: address(RDMA_NLDEV_ATTR_RES_DST_ADDR),

@@ -170,6 +170,7 @@ fn disconnects(entry: &Entry<Server>) -> Option<Finding> {
     Some(
         Finding::new(kind, first.time_ns, &entry.connection, why.place, summary)
             .cause(&first.cause)
+            .until(history[history.len() - 1].time_ns)
             .evidence(first.requests.as_ref().map(in_flight))
             .evidence(
                 (others.iter()).map(|(why, n)| format!("Later, {}, {why}.", count(*n, "time"))),
@@ -192,6 +193,7 @@ fn unreachable(entry: &Entry<Server>) -> Option<Finding> {
     let attempts = count(entry.state.failed_connects, "attempt");
     Some(
         Finding::new("connect_failed", time, &entry.connection, place, summary)
+            .until(u64::MAX)
             .evidence([format!("{attempts} in a row failed.")])
             .next(next),
     )
@@ -252,6 +254,7 @@ fn stall(entry: &Entry<Server>, waiting: &Waiting, context: &Context) -> Finding
         .host
         .device_to("rpcrdma", connection.peer.as_deref());
     let mut finding = Finding::new("stall", time, connection, place, summary)
+        .until(context.now)
         .evidence([format!("The oldest is a {}.", waiting.request)])
         .evidence(queues)
         .next(next);
