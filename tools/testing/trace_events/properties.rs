@@ -65,7 +65,7 @@ fn names(fields: &str, events: &str) -> Vec<String> {
         .filter(|name| accepted(format!("event e {{ r#{name}: u8 }};")))
         .collect();
     let with_fields = fields.chunks(400).enumerate().map(|(id, names)| {
-        let fields: String = names.iter().map(|name| format!("r#{name}: u8, ")).collect();
+        let fields: String = names.iter().flat_map(|name| ["r#", name, ": u8, "]).collect();
         // Every kind of dynamic field, for the macros that they expand to be there too.
         format!(
             "system s; event fields{id} {{ {fields} q1: &str, #[rel] q2: &[u8], q3: &Cpumask, q4: u64 }} \
