@@ -337,3 +337,31 @@ fn a_kernel_qps_error_is_told_under_the_outage_that_it_is_part_of() {
     };
     assert_eq!((found(30_001), found(90_000)), (1, 2));
 }
+
+#[test]
+fn a_bad_key_in_rds_is_one_finding_with_its_qps_error_as_evidence() {
+    let mut host = analysis();
+    let event = verbs::Event {
+        user: false,
+        device: b"mlx5_0",
+        qpn: 9,
+        step: completed(ACCESS_ERROR),
+    };
+    let operation = rds::Operation {
+        laddr: b"192.0.2.1",
+        faddr: b"192.0.2.2",
+        tos: 0,
+        op: "w",
+        bytes: 64,
+        latency: 1000,
+        queued: 0,
+        status: "remote_error",
+        silent: false,
+    };
+    host.event(SECOND, &Event::Verbs(event));
+    host.event(SECOND + 1, &Event::Rds(operation));
+    assert_eq!(host.found(), [("remote_access", Place::Peer)]);
+    let finding = host.report().findings.remove(0);
+    assert_eq!(finding.connection.kind, Kind::Rds);
+    assert!(finding.evidence[1].starts_with("kernel QP mlx5_0/9: "));
+}

@@ -255,7 +255,7 @@ fn stall(entry: &Entry<Server>, waiting: &Waiting, context: &Context) -> Finding
         .device_to("rpcrdma", connection.peer.as_deref());
     let mut finding = Finding::new("stall", time, connection, place, summary)
         .until(context.now)
-        .evidence([format!("The oldest is a {}.", waiting.request)])
+        .evidence([format!("The oldest is {}.", waiting.request)])
         .evidence(queues)
         .next(next);
     if place == Place::FabricOrPeer {
@@ -266,7 +266,7 @@ fn stall(entry: &Entry<Server>, waiting: &Waiting, context: &Context) -> Finding
 
 fn failures(entry: &Entry<Server>) -> Option<Finding> {
     let (time, request, error) = entry.state.first_failure.as_ref()?;
-    let summary = format!("The client gave up on a {request}: {}.", errno(*error));
+    let summary = format!("The client gave up on {request}: {}.", errno(*error));
     let failed = count(entry.state.failures, "RPC");
     Some(
         Finding::new(

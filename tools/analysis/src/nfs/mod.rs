@@ -291,7 +291,7 @@ impl Nfs {
         });
         let (_, oldest) = rpcs.clone().min_by_key(|(_, rpc)| rpc.start)?;
         let count = units::count(rpcs.count() as u64, "RPC");
-        Some(format!("{count}, the oldest a {}", oldest.describe()))
+        Some(format!("{count}, the oldest {}", oldest.describe()))
     }
 
     fn change(&mut self, now: u64, server: usize, change: &Change, timeline: &mut Timeline) {
