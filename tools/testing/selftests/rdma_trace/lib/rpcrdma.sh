@@ -7,9 +7,27 @@ rpcrdma_setup() {
 	soft_device "${1:-rxe}"
 	nfs_server
 	load_module rdma_trace
+	# A tracepoint calls its probes in the order that they were added, so the kernel's events in the
+	# two instances have our handlers between them.
+	new_instance earlier
+	enable_events xprtrdma_{createmrs,nomrs_err,connect,op_inject_dsc}
 	new_instance
 	enable_events 'rs_rpcrdma:*' xprtrdma_{createmrs,nomrs_err,connect,disconnect,mr_unmap} \
 		xprtrdma_op_inject_dsc xprt_{disconnect_done,destroy}
+}
+
+# brackets EVENT TRACE: for each hit, a time before our handlers ran and one after.
+brackets() {
+	TRACE=$TRACEFS/instances/earlier save_trace earlier
+	paste <(grep " $1: " earlier | cut -d ' ' -f 1) <(grep " $1: " "$2" | cut -d ' ' -f 1)
+}
+
+# assert_spans FILE: each line is the brackets of a start and of an end, and the nanoseconds that we
+# reported between them. The timestamps are rounded to microseconds.
+assert_spans() {
+	[[ -s $1 ]] || fail "$1 is empty"
+	awk 'NF != 5 || $5 / 1e9 < $3 - $2 - 2e-6 || $5 / 1e9 > $4 - $1 + 2e-6 { print; bad = 1 }
+		END { exit bad }' "$1" || fail "the times above disagree with the kernel's timestamps"
 }
 
 # Writes to DIR while the connection is broken once, and waits for the recovery.
