@@ -335,19 +335,9 @@ macro_rules! functions {
         pub(super) fn $name<S: Sync>(
             handler: impl Fn(&S, $($ty),*) + Copy + Send + Sync,
         ) -> impl $crate::hooks::Hook<S> {
-            use $crate::hooks::{function::{Before, Function, Site}, view::FromArg};
+            use $crate::hooks::{function::{Before, Function, Site}, view::unpacking};
 
-            let call = move |state: &S, args: *const ::kernel::ffi::c_void| {
-                // SAFETY: The thunk passes this structure, and the declaration vouches for the
-                // pointers in it. The handler cannot keep them, as it must take any lifetime.
-                let args = unsafe {
-                    let args = &*args.cast::<bindings::[<rdma_trace_args_ $name>]>();
-                    ($(<$ty>::from_arg(args.$arg),)*)
-                };
-                if let ($(Some($arg),)*) = args {
-                    handler(state, $($arg),*);
-                }
-            };
+            let call = unpacking!(bindings::[<rdma_trace_args_ $name>], handler($($arg: $ty),*));
             let thunk = bindings::[<rdma_trace_thunk_ $name>] as *const ::kernel::ffi::c_void;
             let site = Site { driver: $driver, name: stringify!($name), thunk };
             // SAFETY: The thunk is the one made for this name.

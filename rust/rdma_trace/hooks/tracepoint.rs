@@ -166,19 +166,9 @@ macro_rules! tracepoints {
         pub(super) fn $name<S: Sync>(
             handler: impl Fn(&S, $($ty),*) + Copy + Send + Sync,
         ) -> impl $crate::hooks::Hook<S> {
-            use $crate::hooks::{tracepoint::{Site, Tracepoint}, view::FromArg};
+            use $crate::hooks::{tracepoint::{Site, Tracepoint}, view::unpacking};
 
-            let call = move |state: &S, args: *const ::kernel::ffi::c_void| {
-                // SAFETY: The thunk passes this structure, and the declaration vouches for the
-                // pointers in it. The handler cannot keep them, as it must take any lifetime.
-                let args = unsafe {
-                    let args = &*args.cast::<bindings::[<rdma_trace_args_ $name>]>();
-                    ($(<$ty>::from_arg(args.$arg),)*)
-                };
-                if let ($(Some($arg),)*) = args {
-                    handler(state, $($arg),*);
-                }
-            };
+            let call = unpacking!(bindings::[<rdma_trace_args_ $name>], handler($($arg: $ty),*));
             let thunk = bindings::[<rdma_trace_thunk_ $name>] as *mut ::kernel::ffi::c_void;
             // SAFETY: The thunk is the one made for this name.
             unsafe { Tracepoint::new(Site { driver: $driver, name: stringify!($name), thunk }, call) }

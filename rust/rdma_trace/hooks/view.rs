@@ -184,3 +184,25 @@ macro_rules! by_pointer {
     )*};
 }
 by_pointer!(const, mut);
+
+/// Makes the closure that a thunk calls with a `$raw`, which gives `$handler` the named arguments.
+///
+/// It is for `tracepoints!` and `functions!` alone, whose `unsafe` vouches for the pointers.
+macro_rules! unpacking {
+    ($raw:ty, $handler:ident($($arg:ident: $ty:ty),*)) => {
+        move |state: &_, args: *const ::kernel::ffi::c_void| {
+            use $crate::hooks::view::FromArg;
+
+            // SAFETY: The thunk passes this structure, and the declaration vouches for the
+            // pointers in it. The handler cannot keep them, as it must take any lifetime.
+            let args = unsafe {
+                let args = &*args.cast::<$raw>();
+                ($(<$ty>::from_arg(args.$arg),)*)
+            };
+            if let ($(Some($arg),)*) = args {
+                $handler(state, $($arg),*);
+            }
+        }
+    };
+}
+pub(crate) use unpacking;
