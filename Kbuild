@@ -11,6 +11,7 @@ rdma_trace-y := $(crate).o $(crate).trace.o rust/rdma_trace/hooks/helpers.o
 rdma_trace-$(CONFIG_FPROBE) += rust/rdma_trace/hooks/fprobe.o
 
 ccflags-y += -I$(src)/include
+ccflags-$(CONFIG_RDMA_TRACE_KUNIT_TEST) += -DCONFIG_RDMA_TRACE_KUNIT_TEST=1
 rustflags-$(CONFIG_RDMA_TRACE_KUNIT_TEST) += --cfg CONFIG_RDMA_TRACE_KUNIT_TEST
 
 include $(src)/rust/rdma_trace/sources/Makefile.sources

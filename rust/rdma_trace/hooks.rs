@@ -29,6 +29,12 @@ pub(crate) use sensor::{Hook, Hooks, Sensor, Sensors, Source};
 pub(crate) use stats::{Counter, Stats};
 pub(crate) use table::Table;
 
+/// A number that cannot be guessed.
+pub(crate) fn random() -> u64 {
+    // SAFETY: It has no requirement.
+    unsafe { kernel::bindings::get_random_u64() }
+}
+
 /// The monotonic clock, in nanoseconds.
 pub(crate) fn now() -> u64 {
     // SAFETY: It can be called in any context but an NMI, which no hook runs in.

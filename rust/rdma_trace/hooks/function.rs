@@ -11,7 +11,7 @@ use super::{
     sensor::{Gate, Hook, Presence},
 };
 use core::{marker::PhantomData, ptr::NonNull};
-use kernel::{bindings, error::from_err_ptr, prelude::*, str::CString, types::Opaque};
+use kernel::{error::from_err_ptr, prelude::*, str::CString, types::Opaque};
 
 extern "C" {
     fn rdma_trace_fprobe_register(
@@ -282,7 +282,7 @@ unsafe impl<S: Sync, H: Handler<S>> Hook<S> for Function<S, H> {
                 enter: Probe::<S, H>::enter,
                 leave: H::LEAVES.then_some(Probe::<S, H>::leave),
                 gate,
-                attachment: bindings::get_random_u64() as usize,
+                attachment: super::random() as usize,
                 handler: self.handler,
             });
             let frame_size = size_of::<Frame<H::Carried>>();
@@ -346,3 +346,94 @@ macro_rules! functions {
     )*)*}};
 }
 pub(crate) use functions;
+
+#[cfg(CONFIG_RDMA_TRACE_KUNIT_TEST)]
+#[kernel::macros::kunit_tests(rdma_trace_function)]
+mod tests {
+    use super::*;
+    use crate::hooks::Counter;
+    use kernel::bindings::{for_each_kernel_tracepoint, tracepoint};
+
+    extern "C" {
+        fn rdma_trace_thunk_for_each_kernel_tracepoint();
+    }
+
+    /// The returns that handlers were given.
+    static RETURNS: Gate<Counter> = Gate::opened(Counter::new());
+
+    /// A hook on `for_each_kernel_tracepoint()`.
+    struct Attached(KBox<dyn Hook<Counter>>);
+
+    impl Attached {
+        fn new(handler: impl Handler<Counter> + 'static) -> Result<Self> {
+            let site = Site {
+                driver: Driver {
+                    module: c"kernel",
+                    built_in: true,
+                },
+                name: "for_each_kernel_tracepoint",
+                thunk: rdma_trace_thunk_for_each_kernel_tracepoint as *const c_void,
+            };
+            // SAFETY: The thunk is the one made for this name.
+            let mut hook = KBox::new(unsafe { Function::new(site, handler) }, GFP_KERNEL)?;
+            // SAFETY: It is new and boxed, and `drop` detaches it. The gate and the driver stay.
+            unsafe { hook.attach(NonNull::from(&RETURNS)) }?;
+            Ok(Self(hook))
+        }
+
+        fn around() -> Result<Self> {
+            Self::new(Around::new(
+                |_: &Counter, _, _| Some(()),
+                |returns, (), _, _| returns.add(1),
+            ))
+        }
+
+        fn before() -> Result<Self> {
+            Self::new(Before(|_: &Counter, _| ()))
+        }
+    }
+
+    impl Drop for Attached {
+        fn drop(&mut self) {
+            self.0.detach();
+        }
+    }
+
+    /// Calls the hooked function, which runs `inside` once. Returns how many returns were seen.
+    fn call<F: FnOnce()>(inside: F) -> u64 {
+        /// # Safety
+        ///
+        /// `inside` must be an `Option<F>` that nothing else uses.
+        unsafe extern "C" fn visit<F: FnOnce()>(_: *mut tracepoint, inside: *mut c_void) {
+            // SAFETY: The caller guarantees it.
+            if let Some(inside) = unsafe { &mut *inside.cast::<Option<F>>() }.take() {
+                inside();
+            }
+        }
+
+        let returns = || RETURNS.get().map_or(0, Counter::get);
+        let (before, mut inside) = (returns(), Some(inside));
+        // SAFETY: `visit` gets what it asks for.
+        unsafe { for_each_kernel_tracepoint(Some(visit::<F>), (&raw mut inside).cast()) };
+        returns() - before
+    }
+
+    #[test]
+    fn a_return_is_not_given_to_hooks_that_came_after_its_call() -> Result {
+        let _stays = Attached::around()?;
+        for successor in [Attached::around, Attached::before] {
+            let leaving = Attached::around()?;
+            assert_eq!(call(|| ()), 2);
+            // So many that one gets the memory of the hook that left.
+            let mut successors = KVec::new();
+            let returns = call(|| {
+                drop(leaving);
+                for hook in (0..16).flat_map(|_| successor()) {
+                    let _ = successors.push(hook, GFP_KERNEL);
+                }
+            });
+            assert_eq!((returns, successors.len()), (1, 16));
+        }
+        Ok(())
+    }
+}

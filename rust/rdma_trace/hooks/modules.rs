@@ -120,49 +120,6 @@ unsafe extern "C" fn coming_or_going(
     bindings::NOTIFY_OK as c_int
 }
 
-/// The subscription to those notices.
-///
-/// # Invariants
-///
-/// `block` is registered.
-#[pin_data(PinnedDrop)]
-pub(super) struct Notifier {
-    #[pin]
-    block: Opaque<bindings::notifier_block>,
-}
-
-// SAFETY: Any task can unregister the block.
-unsafe impl Send for Notifier {}
-
-// SAFETY: A shared reference allows nothing.
-unsafe impl Sync for Notifier {}
-
-impl Notifier {
-    /// Announces what is there already before it returns.
-    pub(super) fn new() -> impl PinInit<Self, Error> {
-        try_pin_init!(Self {
-            block <- Opaque::try_ffi_init(|block: *mut bindings::notifier_block| {
-                let contents = bindings::notifier_block { notifier_call: Some(coming_or_going), ..Default::default() };
-                // SAFETY: `block` is valid for writing and pinned, and `drop` unregisters it. The
-                // callbacks are made for these two functions.
-                to_result(unsafe {
-                    block.write(contents);
-                    bindings::for_each_kernel_tracepoint(Some(built_in), core::ptr::null_mut());
-                    bindings::register_tracepoint_module_notifier(block)
-                })
-            }),
-        })
-    }
-}
-
-#[pinned_drop]
-impl PinnedDrop for Notifier {
-    fn drop(self: Pin<&mut Self>) {
-        // SAFETY: It is registered, by the type invariant.
-        unsafe { bindings::unregister_tracepoint_module_notifier(self.block.get()) };
-    }
-}
-
 /// # Safety
 ///
 /// It is a callback for the module notifier.
@@ -191,48 +148,78 @@ unsafe extern "C" fn module_changed(
     bindings::NOTIFY_OK as c_int
 }
 
-/// The subscription to [`Change::Module`]. The other notifier leaves out the modules that have no
-/// tracepoint.
+/// One of the kernel's chains of notifiers.
+#[derive(Clone, Copy)]
+pub(super) enum Chain {
+    /// Gives [`Change::Tracepoint`], at once for the tracepoints that are there already.
+    Tracepoints,
+    /// Gives [`Change::Module`]. The other chain leaves out the modules that have no tracepoint.
+    Modules,
+}
+
+impl Chain {
+    fn block(self) -> bindings::notifier_block {
+        bindings::notifier_block {
+            notifier_call: Some(match self {
+                Self::Tracepoints => coming_or_going,
+                Self::Modules => module_changed,
+            }),
+            // Before fprobe's own notifier, which takes a going module's addresses out of a probe.
+            priority: 1,
+            ..Default::default()
+        }
+    }
+}
+
+/// A subscription to a [`Chain`].
 ///
 /// # Invariants
 ///
-/// `block` is registered.
+/// `block` is registered with `chain`.
 #[pin_data(PinnedDrop)]
-pub(super) struct ModuleNotifier {
+pub(super) struct Notifier {
+    chain: Chain,
     #[pin]
     block: Opaque<bindings::notifier_block>,
 }
 
 // SAFETY: Any task can unregister the block.
-unsafe impl Send for ModuleNotifier {}
+unsafe impl Send for Notifier {}
 
 // SAFETY: A shared reference allows nothing.
-unsafe impl Sync for ModuleNotifier {}
+unsafe impl Sync for Notifier {}
 
-impl ModuleNotifier {
-    pub(super) fn new() -> impl PinInit<Self, Error> {
-        let contents = bindings::notifier_block {
-            notifier_call: Some(module_changed),
-            // Before fprobe's own notifier, which takes a going module's addresses out of a probe.
-            priority: 1,
-            ..Default::default()
+impl Notifier {
+    pub(super) fn new(chain: Chain) -> Result<Pin<KBox<Self>>> {
+        let register = move |block: *mut bindings::notifier_block| {
+            // SAFETY: `block` is valid for writing and pinned, and `drop` unregisters it. Each
+            // callback is given to the function that it is made for.
+            to_result(unsafe {
+                block.write(chain.block());
+                match chain {
+                    Chain::Tracepoints => {
+                        bindings::for_each_kernel_tracepoint(Some(built_in), core::ptr::null_mut());
+                        bindings::register_tracepoint_module_notifier(block)
+                    }
+                    Chain::Modules => bindings::register_module_notifier(block),
+                }
+            })
         };
-        try_pin_init!(Self {
-            block <- Opaque::try_ffi_init(|block: *mut bindings::notifier_block| {
-                // SAFETY: `block` is valid for writing and pinned, and `drop` unregisters it.
-                to_result(unsafe {
-                    block.write(contents);
-                    bindings::register_module_notifier(block)
-                })
-            }),
-        })
+        let init = try_pin_init!(Self { chain, block <- Opaque::try_ffi_init(register) });
+        KBox::pin_init(init, GFP_KERNEL)
     }
 }
 
 #[pinned_drop]
-impl PinnedDrop for ModuleNotifier {
+impl PinnedDrop for Notifier {
     fn drop(self: Pin<&mut Self>) {
-        // SAFETY: It is registered, by the type invariant.
-        unsafe { bindings::unregister_module_notifier(self.block.get()) };
+        let block = self.block.get();
+        // SAFETY: It is registered with that chain, by the type invariant.
+        unsafe {
+            match self.chain {
+                Chain::Tracepoints => bindings::unregister_tracepoint_module_notifier(block),
+                Chain::Modules => bindings::unregister_module_notifier(block),
+            }
+        };
     }
 }

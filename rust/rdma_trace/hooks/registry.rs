@@ -10,7 +10,7 @@
 
 use super::{
     group::Status,
-    modules::{Change, ModuleNotifier, Notifier},
+    modules::{Chain, Change, Notifier},
     sensor::AnySlot,
     Sensors, Source, Stats,
 };
@@ -89,7 +89,7 @@ pub(crate) struct Registration {
     _notifier: Pin<KBox<Notifier>>,
     _teardown: Teardown,
     /// It is dropped last, so that no module goes unnoticed while a function of it is hooked.
-    _modules: Pin<KBox<ModuleNotifier>>,
+    _modules: Pin<KBox<Notifier>>,
 }
 
 impl Registration {
@@ -108,13 +108,13 @@ impl Registration {
         }
         // SAFETY: `CLAIMED` lets this be reached only once.
         unsafe { SOURCES.init() };
-        let modules = KBox::pin_init(ModuleNotifier::new(), GFP_KERNEL)?;
+        let modules = Notifier::new(Chain::Modules)?;
         *SOURCES.lock() = all;
         let teardown = Teardown;
         notice(&Change::Start);
         READY.xchg(true, Full);
 
-        let notifier = KBox::pin_init(Notifier::new(), GFP_KERNEL)?;
+        let notifier = Notifier::new(Chain::Tracepoints)?;
         // An event can be enabled from the moment the module is loaded.
         reconcile();
         Ok(Self {

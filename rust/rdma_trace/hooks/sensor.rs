@@ -90,6 +90,14 @@ pub(crate) struct Gate<S> {
 }
 
 impl<S> Gate<S> {
+    #[cfg(CONFIG_RDMA_TRACE_KUNIT_TEST)]
+    pub(super) const fn opened(state: S) -> Self {
+        Self {
+            open: Atomic::new(true),
+            state,
+        }
+    }
+
     #[inline]
     pub(crate) fn get(&self) -> Option<&S> {
         self.open.load(Acquire).then_some(&self.state)

@@ -2,6 +2,8 @@
 
 //! Hooks on a driver's own tracepoints.
 //!
+//! Their handlers run under SRCU. They can be preempted, and are in no RCU read-side section.
+//!
 //! C header: `include/rdma_trace/tracepoint.h`
 
 use super::{

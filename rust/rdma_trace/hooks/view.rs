@@ -5,13 +5,15 @@
 //! The driver goes on changing a structure while a handler looks at it, so a view never makes a
 //! Rust reference to the structure or to a field. It reads one field at a time, as `READ_ONCE` does.
 
-use kernel::prelude::*;
+use core::mem::MaybeUninit;
+use kernel::{prelude::*, str::BStr};
 
 /// A driver's structure, which stays allocated for as long as it is borrowed.
 ///
 /// # Safety
 ///
-/// `Self` must be a transparent wrapper of `Opaque<Self::Raw>`. [`views!`] makes such types.
+/// `Self` must have the layout of `Opaque<Self::Raw>`, through `#[repr(transparent)]`. [`views!`]
+/// and [`refinements!`] make such types.
 pub(crate) unsafe trait View: Sized {
     type Raw;
 
@@ -68,6 +70,28 @@ pub(crate) unsafe fn read_once<T: Plain>(field: *const T) -> T {
     unsafe { field.read_volatile() }
 }
 
+/// Reads what may have been freed. The value then means nothing, and must not be followed.
+#[inline]
+pub(crate) fn read_nofault<T: Plain>(place: *const T) -> Option<T> {
+    let mut value = MaybeUninit::<T>::uninit();
+    let (to, from) = (value.as_mut_ptr().cast(), place.cast());
+    // SAFETY: It takes any source, in any context. If it succeeds it has filled `value`, and any
+    // bits are a `T`.
+    unsafe {
+        (kernel::bindings::copy_from_kernel_nofault(to, from, size_of::<T>()) == 0)
+            .then(|| value.assume_init())
+    }
+}
+
+/// A copy of an array of characters, which may have been changing and need not hold a NUL.
+pub(crate) struct Text<const N: usize>(pub(crate) [u8; N]);
+
+impl<const N: usize> Text<N> {
+    pub(crate) fn get(&self) -> &BStr {
+        BStr::from_bytes(self.0.split(|&byte| byte == 0).next().unwrap_or_default())
+    }
+}
+
 /// A driver's string, or the `(null)` that its own events print for none.
 ///
 /// # Safety
@@ -96,6 +120,29 @@ macro_rules! views {
 }
 pub(crate) use views;
 
+/// Declares views that promise more than another, which they dereference to: `struct Name(View);`.
+macro_rules! refinements {
+    ($($(#[$attr:meta])* $vis:vis struct $name:ident($view:ty);)*) => {$(
+        $(#[$attr])*
+        #[repr(transparent)]
+        $vis struct $name($view);
+
+        // SAFETY: It is a transparent wrapper of a view of the same structure.
+        unsafe impl $crate::hooks::view::View for $name {
+            type Raw = <$view as $crate::hooks::view::View>::Raw;
+        }
+
+        impl ::core::ops::Deref for $name {
+            type Target = $view;
+
+            fn deref(&self) -> &$view {
+                &self.0
+            }
+        }
+    )*};
+}
+pub(crate) use refinements;
+
 /// Reads a member of a view's structure, or of a structure inside it: `read!(self.stat.sends)`.
 macro_rules! read {
     ($view:ident $(.$field:ident)+) => {{
@@ -106,6 +153,23 @@ macro_rules! read {
     }};
 }
 pub(crate) use read;
+
+/// Reads a member of a structure that may have been freed: `peek!(qp => bindings::ib_qp, qp_num)`.
+macro_rules! peek {
+    ($pointer:expr => $type:ty, $($field:ident).+) => {{
+        let structure: *const $type = $pointer;
+        let place = structure.wrapping_byte_add(::core::mem::offset_of!($type, $($field).+));
+        $crate::hooks::view::read_nofault($crate::hooks::view::member_type(place, |structure| {
+            &structure.$($field).+
+        }))
+    }};
+}
+pub(crate) use peek;
+
+/// For [`peek!`]: gives `place` the type of the member that the function, which is not called, names.
+pub(crate) fn member_type<S, T>(place: *const S, _: fn(&S) -> &T) -> *const T {
+    place.cast()
+}
 
 /// Includes what bindgen made of a source's `hooks.c`, as the module `bindings`.
 macro_rules! bindings {

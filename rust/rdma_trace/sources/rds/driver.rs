@@ -11,7 +11,7 @@ use super::{
 };
 use crate::hooks::{
     function::{driver, functions, Driver},
-    view::{read, read_once, views, View},
+    view::{read, refinements, views, View},
 };
 
 crate::hooks::view::bindings!("rds");
@@ -31,14 +31,18 @@ const RDS_RDMA: Driver = driver!(c"rds_rdma", CONFIG_RDS_RDMA);
 views! {
     /// A message, which has room for one operation of each kind.
     pub(super) struct Message(bindings::rds_message);
-    /// A message that `sendmsg` is putting together. Nobody else has it yet.
-    pub(super) struct Draft(bindings::rds_message);
+    struct Conn(bindings::rds_connection);
     /// The read or write in a message.
     pub(super) struct Transfer(RawTransfer);
     /// The atomic operation in a message.
     pub(super) struct Atomic(RawAtomic);
     /// A control message that the kernel has copied in. `cmsg_len` bytes of it are there, unchanging.
     pub(super) struct Control(bindings::cmsghdr);
+}
+
+refinements! {
+    /// A message that `sendmsg` is putting together. Nobody else has it yet.
+    pub(super) struct Draft(Message);
 }
 
 functions! {
@@ -106,21 +110,16 @@ impl Message {
 }
 
 impl Draft {
-    fn message(&self) -> &Message {
-        // SAFETY: Both are views of the same structure, and `Message` asks for less.
-        unsafe { &*core::ptr::from_ref(self).cast() }
-    }
-
     /// Its read or write, unless an earlier control message has taken that.
     pub(super) fn unused_transfer(&self) -> Option<&Transfer> {
-        let transfer = Transfer::of(self.message());
+        let transfer = Transfer::of(self);
         // SAFETY: It is borrowed, and only this task has the message.
         (unsafe { RawTransfer::op_active_raw(transfer.as_raw()) } == 0).then_some(transfer)
     }
 
     /// Its atomic operation, unless an earlier control message has taken that.
     pub(super) fn unused_atomic(&self) -> Option<&Atomic> {
-        let atomic = Atomic::of(self.message());
+        let atomic = Atomic::of(self);
         // SAFETY: It is borrowed, and only this task has the message.
         (unsafe { RawAtomic::op_active_raw(atomic.as_raw()) } == 0).then_some(atomic)
     }
@@ -132,14 +131,12 @@ impl Draft {
             return None;
         }
         // SAFETY: `rds_sendmsg()` has just chosen the path, and goes on to use it and its connection.
-        unsafe {
-            let conn = (*path).cp_conn;
-            Some(Connection {
-                local: Address(read_once(&raw const (*conn).c_laddr.in6_u.u6_addr32)),
-                foreign: Address(read_once(&raw const (*conn).c_faddr.in6_u.u6_addr32)),
-                tos: read_once(&raw const (*conn).c_tos),
-            })
-        }
+        let conn = unsafe { Conn::from_raw((*path).cp_conn) }?;
+        Some(Connection {
+            local: Address(read!(conn.c_laddr.in6_u.u6_addr32)),
+            foreign: Address(read!(conn.c_faddr.in6_u.u6_addr32)),
+            tos: read!(conn.c_tos),
+        })
     }
 }
 

@@ -6,9 +6,10 @@
 
 use crate::hooks::{
     tracepoint::tracepoints,
-    view::{c_str, read, views, View},
+    view::{c_str, read, read_once, refinements, views, View},
 };
-use kernel::prelude::*;
+use core::mem::offset_of;
+use kernel::{prelude::*, sync::rcu};
 
 crate::hooks::view::bindings!("rpcrdma");
 
@@ -20,11 +21,6 @@ views! {
     pub(super) struct AnyTransport(bindings::rpc_xprt);
     /// An RPC transport over RDMA.
     pub(super) struct Transport(bindings::rpcrdma_xprt);
-    /// A transport that is being closed. That is done under `XPRT_LOCKED`, so nobody
-    /// else replaces or frees its endpoint.
-    pub(super) struct Locked(bindings::rpcrdma_xprt);
-    /// An RPC transport of any kind, under `XPRT_LOCKED`.
-    pub(super) struct AnyLocked(bindings::rpc_xprt);
     /// A memory region of a transport that exists.
     pub(super) struct Mr(bindings::rpcrdma_mr);
     /// A request that has been given a transport.
@@ -33,6 +29,14 @@ views! {
     pub(super) struct Completion(bindings::ib_wc);
     /// The connection identifier of a transport's endpoint.
     pub(super) struct CmId(bindings::rdma_cm_id);
+}
+
+refinements! {
+    /// A transport that is being closed. That is done under `XPRT_LOCKED`, so nobody else replaces
+    /// or frees its endpoint.
+    pub(super) struct Locked(Transport);
+    /// An RPC transport of any kind, under `XPRT_LOCKED`.
+    pub(super) struct AnyLocked(AnyTransport);
 }
 
 tracepoints! {
@@ -103,24 +107,25 @@ impl AnyLocked {
 }
 
 impl Transport {
-    fn string(&self, which: bindings::rpc_display_format_t) -> &CStr {
+    /// Runs `f` on the server's address and port.
+    pub(super) fn with_peer(&self, f: impl FnOnce(&CStr, u16)) {
+        let _rcu = rcu::read_lock();
         let strings = read!(self.rx_xprt.address_strings);
-        let string = strings
-            .get(which as usize)
-            .copied()
-            .unwrap_or(core::ptr::null());
-        // SAFETY: The strings are freed after the last disconnect. rpcbind and sysfs replace one
-        // only while the transport is unbound or locked, so not while it connects or carries a
-        // request. The driver's own events read them in the same places.
-        unsafe { c_str(string) }
+        // SAFETY: The strings are freed after the last disconnect. Until then only sysfs's `dstaddr`
+        // replaces this one, and it frees the old one through `call_rcu()`.
+        let addr = unsafe { c_str(strings[bindings::RPC_DISPLAY_ADDR as usize]) };
+        f(addr, self.port());
     }
 
-    pub(super) fn addr(&self) -> &CStr {
-        self.string(bindings::RPC_DISPLAY_ADDR)
-    }
-
-    pub(super) fn port(&self) -> &CStr {
-        self.string(bindings::RPC_DISPLAY_PORT)
+    /// Not from the port's string, which `xprt_rdma_set_port()` frees with no grace period.
+    fn port(&self) -> u16 {
+        use bindings::{sockaddr_in, sockaddr_in6};
+        const { assert!(offset_of!(sockaddr_in, sin_port) == offset_of!(sockaddr_in6, sin6_port)) };
+        // SAFETY: The transport is borrowed, and its `sockaddr_storage` has room for either type.
+        u16::from_be(unsafe {
+            let address = (&raw const (*self.as_raw()).rx_xprt.addr).cast::<sockaddr_in>();
+            read_once(&raw const (*address).sin_port)
+        })
     }
 
     /// Whether it has been connected before, and is not being destroyed.
@@ -141,11 +146,6 @@ impl Transport {
 }
 
 impl Locked {
-    pub(super) fn transport(&self) -> &Transport {
-        // SAFETY: Both are views of the same structure, and `Transport` asks for less.
-        unsafe { &*core::ptr::from_ref(self).cast() }
-    }
-
     pub(super) fn has_endpoint(&self) -> bool {
         !read!(self.rx_ep).is_null()
     }
@@ -209,22 +209,21 @@ impl Request {
 }
 
 impl Completion {
-    /// The status, if it is an error and not the flush that follows one.
-    pub(super) fn error(&self) -> Option<i32> {
-        match read!(self.status) {
-            bindings::IB_WC_SUCCESS | bindings::IB_WC_WR_FLUSH_ERR => None,
-            status => Some(status as i32),
-        }
-    }
-
-    pub(super) fn transport(&self) -> Option<&Transport> {
-        let qp = read!(self.qp);
-        if qp.is_null() {
+    /// The transport and the status, if that is an error and not the flush that follows one.
+    pub(super) fn failure(&self) -> Option<(&Transport, i32)> {
+        let (status, qp) = (read!(self.status), read!(self.qp));
+        if matches!(
+            status,
+            bindings::IB_WC_SUCCESS | bindings::IB_WC_WR_FLUSH_ERR
+        ) || qp.is_null()
+        {
             return None;
         }
-        // SAFETY: Even a failed completion names its QP, which is drained before it is destroyed.
-        // `rpcrdma_ep_create()` gives the QP its own CQs, with the transport as their context.
-        unsafe { Transport::from_raw((*(*qp).send_cq).cq_context.cast()) }
+        // SAFETY: A failed completion names its QP. That is drained before it is destroyed, and only
+        // a flush can follow the drain. `rpcrdma_ep_create()` gives the QP its own CQs, with the
+        // transport as their context.
+        let transport = unsafe { Transport::from_raw((*(*qp).send_cq).cq_context.cast()) }?;
+        Some((transport, status as i32))
     }
 }
 

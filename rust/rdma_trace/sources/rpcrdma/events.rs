@@ -2,7 +2,7 @@
 
 //! The `rs_rpcrdma` events.
 
-use kernel::prelude::*;
+use kernel::{fmt::Display, prelude::*};
 
 trace_events::trace_events! {
     #[watcher(crate::hooks::Demand)]
@@ -40,7 +40,8 @@ trace_events::trace_events! {
         /// The server's address.
         addr: &CStr,
         /// The server's port.
-        port: &CStr,
+        #[max = 7]
+        port: impl Display,
     } => "r_xprt={r_xprt}: created {count} MRs";
 
     /// A request found no free MR and has to wait. It is the twin of `xprtrdma_nomrs_err`.
@@ -50,7 +51,8 @@ trace_events::trace_events! {
         /// The server's address.
         addr: &CStr,
         /// The server's port.
-        port: &CStr,
+        #[max = 7]
+        port: impl Display,
     } => "peer=[{addr}]:{port} r_xprt={r_xprt}";
 
     /// A request still held this MR when its connection was torn down.
@@ -74,7 +76,8 @@ trace_events::trace_events! {
         /// The server's address.
         addr: &CStr,
         /// The server's port.
-        port: &CStr,
+        #[max = 7]
+        port: impl Display,
         /// From the first request that found no MR until there were new ones.
         wait_ns: u64,
         /// How often a request found none.
@@ -88,7 +91,8 @@ trace_events::trace_events! {
         /// The server's address.
         addr: &CStr,
         /// The server's port.
-        port: &CStr,
+        #[max = 7]
+        port: impl Display,
         /// The first thing that went wrong.
         cause: Cause,
         /// The code that came with the cause.

@@ -33,11 +33,13 @@ impl Sensor for Creations {
 
     fn hooks(hooks: &mut Hooks<Self>) -> Result {
         hooks.add(driver::xprtrdma_createmrs(|_, transport, count| {
-            rs_xprtrdma_createmrs(|| CreateMrs {
-                r_xprt: transport.as_raw().cast(),
-                count,
-                addr: transport.addr(),
-                port: transport.port(),
+            transport.with_peer(|addr, port| {
+                rs_xprtrdma_createmrs(|| CreateMrs {
+                    r_xprt: transport.as_raw().cast(),
+                    count,
+                    addr,
+                    port,
+                });
             });
         }))
     }
@@ -56,10 +58,12 @@ impl Sensor for Misses {
 
     fn hooks(hooks: &mut Hooks<Self>) -> Result {
         hooks.add(driver::xprtrdma_nomrs_err(|_, transport| {
-            rs_xprtrdma_nomrs(|| NoMrs {
-                r_xprt: transport.as_raw().cast(),
-                addr: transport.addr(),
-                port: transport.port(),
+            transport.with_peer(|addr, port| {
+                rs_xprtrdma_nomrs(|| NoMrs {
+                    r_xprt: transport.as_raw().cast(),
+                    addr,
+                    port,
+                });
             });
         }))
     }

@@ -46,8 +46,8 @@ impl Recoveries {
 
     fn completion(cause: Cause) -> impl Fn(&Self, &Completion) + Copy {
         move |this, completion| {
-            if let Some(status) = completion.error() {
-                this.fail(completion.transport(), cause, status);
+            if let Some((transport, status)) = completion.failure() {
+                this.fail(Some(transport), cause, status);
             }
         }
     }
@@ -56,9 +56,8 @@ impl Recoveries {
     /// disconnect that follows brings one of its own.
     fn closing(&self, any: &AnyLocked) {
         if let Some(locked) = any.rdma().filter(|locked| locked.has_endpoint()) {
-            let transport = locked.transport();
-            let fault = (transport.is_told_to_close() && transport.is_busy()).then(|| lost(locked));
-            self.step(transport, |state, now| Connection::close(state, fault, now));
+            let fault = (locked.is_told_to_close() && locked.is_busy()).then(|| lost(locked));
+            self.step(locked, |state, now| Connection::close(state, fault, now));
         }
     }
 
@@ -89,13 +88,15 @@ impl Recoveries {
         if rc != 0 {
             self.fail(Some(transport), Cause::CmEvent, driver::cm_event(rc));
         } else if let Some(outage) = self.0.update(transport.address(), Connection::connect) {
-            rs_xprtrdma_recovery(|| Recovery {
-                duration_ns: now().saturating_sub(outage.since),
-                cause: outage.fault.cause,
-                status: outage.fault.status,
-                mrs: outage.mrs,
-                addr: transport.addr(),
-                port: transport.port(),
+            transport.with_peer(|addr, port| {
+                rs_xprtrdma_recovery(|| Recovery {
+                    duration_ns: now().saturating_sub(outage.since),
+                    cause: outage.fault.cause,
+                    status: outage.fault.status,
+                    mrs: outage.mrs,
+                    addr,
+                    port,
+                });
             });
         }
     }

@@ -43,12 +43,14 @@ impl Starvations {
         if let Some(shortage) = self.0.update(transport.address(), |state| {
             Shortage::refill(state, created)
         }) {
-            rs_xprtrdma_starvation(|| Starvation {
-                wait_ns: now().saturating_sub(shortage.since),
-                misses: shortage.misses,
-                created,
-                addr: transport.addr(),
-                port: transport.port(),
+            transport.with_peer(|addr, port| {
+                rs_xprtrdma_starvation(|| Starvation {
+                    wait_ns: now().saturating_sub(shortage.since),
+                    misses: shortage.misses,
+                    created,
+                    addr,
+                    port,
+                });
             });
         }
     }

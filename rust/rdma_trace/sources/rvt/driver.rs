@@ -6,7 +6,7 @@
 
 use crate::hooks::{
     tracepoint::tracepoints,
-    view::{c_str, views, View},
+    view::{read, views, Text},
 };
 use kernel::prelude::*;
 
@@ -25,12 +25,8 @@ tracepoints! {
 }
 
 impl Device {
-    pub(super) fn name(&self) -> &CStr {
-        // SAFETY: The device is borrowed, and `rvt_alloc_device()` initialised it. Only a rename
-        // frees the name. rdmavt takes no lock against one, here or wherever else it uses the name.
-        unsafe {
-            let device = &raw const (*self.as_raw()).ibdev.__bindgen_anon_1.dev;
-            c_str(kernel::bindings::dev_name(device.cast()))
-        }
+    /// The device's own copy of its name. A rename frees the one that `dev_name()` gives.
+    pub(super) fn name(&self) -> Text<{ bindings::IB_DEVICE_NAME_MAX as usize }> {
+        Text(read!(self.ibdev.name))
     }
 }

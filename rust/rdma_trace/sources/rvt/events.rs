@@ -2,7 +2,7 @@
 
 //! The `rs_rvt` event.
 
-use kernel::prelude::*;
+use kernel::{prelude::*, str::BStr};
 
 trace_events::trace_events! {
     #[watcher(crate::hooks::Demand)]
@@ -12,7 +12,7 @@ trace_events::trace_events! {
     /// unregistering one. It is the twin of `rvt_dbg`.
     pub(super) event rs_rvt_dbg: Registration {
         /// The RDMA device, such as `hfi1_0`.
-        dev: &CStr,
+        dev: &BStr,
         /// Which of the two, in rdmavt's words.
         msg: &CStr,
     } => "[{dev}]: {msg}";

@@ -27,8 +27,9 @@ impl Sensor for Registrations {
 
     fn hooks(hooks: &mut Hooks<Self>) -> Result {
         hooks.add(driver::rvt_dbg(|_, device, msg| {
+            let name = device.name();
             rs_rvt_dbg(|| Registration {
-                dev: device.name(),
+                dev: name.get(),
                 msg,
             });
         }))

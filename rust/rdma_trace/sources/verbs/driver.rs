@@ -11,13 +11,12 @@ use super::{
 };
 use crate::hooks::{
     function::{driver, functions, Around, Call, Driver, Function, Handler, Site},
-    view::{read, read_once, views, Plain, View},
+    random,
+    view::{peek, read, read_nofault, read_once, refinements, views, Text, View},
     Counter, Group, Hooks,
 };
-use core::mem::MaybeUninit;
 use kernel::{
     prelude::*,
-    str::BStr,
     sync::atomic::{Atomic, Relaxed},
 };
 
@@ -40,7 +39,6 @@ const MOST_ENTRIES: i32 = 1024;
 pub(super) static TRUNCATED: Counter = Counter::new();
 
 views! {
-    pub(super) struct Device(bindings::ib_device);
     pub(super) struct Domain(bindings::ib_pd);
     pub(super) struct Qp(bindings::ib_qp);
     struct Srq(bindings::ib_srq);
@@ -50,10 +48,12 @@ views! {
     struct SendWr(bindings::ib_send_wr);
     /// A receive that is being posted. So are those chained to it.
     struct RecvWr(bindings::ib_recv_wr);
-    /// An event of a device that exists.
     pub(super) struct Event(bindings::ib_event);
+}
+
+refinements! {
     /// An event of a queue pair that exists.
-    pub(super) struct QpEvent(bindings::ib_event);
+    pub(super) struct QpEvent(Event);
 }
 
 functions! {
@@ -67,66 +67,33 @@ functions! {
     }
 }
 
-/// Reads what may not be there.
-fn peek<T: Plain>(place: *const T) -> Option<T> {
-    let mut value = MaybeUninit::<T>::uninit();
-    // SAFETY: It takes any source, in any context. If it succeeds it has filled `value`, and any
-    // bits are a `T`.
-    unsafe {
-        let (to, from) = (value.as_mut_ptr().cast(), place.cast());
-        (bindings::copy_from_kernel_nofault(to, from, size_of::<T>()) == 0)
-            .then(|| value.assume_init())
-    }
-}
+/// A device that may have gone.
+#[derive(Clone, Copy)]
+pub(super) struct Device(*mut bindings::ib_device);
 
-/// Reads a 32-bit member of a structure that may not be there: `peek!(qp => ib_qp.qp_num)`.
-macro_rules! peek {
-    ($pointer:ident => $type:ident.$member:ident) => {{
-        let _: fn(&bindings::$type) -> u32 = |structure| structure.$member;
-        let structure: *const bindings::$type = $pointer;
-        let offset = core::mem::offset_of!(bindings::$type, $member);
-        peek(structure.wrapping_byte_add(offset).cast::<u32>())
-    }};
+impl Device {
+    pub(super) fn name(self) -> Text<{ ib::IB_DEVICE_NAME_MAX as usize }> {
+        Text(peek!(self.0 => ib::ib_device, name).unwrap_or_else(pin_init::zeroed))
+    }
+
+    pub(super) fn has_known_provider(self) -> bool {
+        let id = peek!(self.0 => ib::ib_device, ops.driver_id);
+        providers::ALL
+            .iter()
+            .any(|provider| Some(provider.id) == id)
+    }
 }
 
 macro_rules! of_a_device {
     ($($view:ident),*) => {$(
         impl $view {
-            pub(super) fn device(&self) -> Option<&Device> {
-                let device = read!(self.device);
-                // SAFETY: A device outlives its objects and its events.
-                unsafe { Device::from_raw(device) }
+            pub(super) fn device(&self) -> Device {
+                Device(read!(self.device))
             }
         }
     )*};
 }
 of_a_device!(Domain, Qp, Cq, Event);
-
-/// A copy of a device's name, which can be changed at any time.
-pub(super) struct Name([u64; 8]);
-
-impl Name {
-    pub(super) fn text(&self) -> &BStr {
-        // SAFETY: Integers are bytes.
-        let bytes = unsafe { &*self.0.as_ptr().cast::<[u8; 64]>() };
-        BStr::from_bytes(bytes.split(|&byte| byte == 0).next().unwrap_or_default())
-    }
-}
-
-impl Device {
-    pub(super) fn name(&self) -> Name {
-        const { assert!(core::mem::offset_of!(bindings::ib_device, name) % align_of::<u64>() == 0) };
-        // SAFETY: The device is borrowed.
-        let name: *const [u8; 64] = unsafe { &raw const (*self.as_raw()).name };
-        // SAFETY: That has the size and, as asserted, the alignment of the words.
-        Name(unsafe { read_once(name.cast()) })
-    }
-
-    pub(super) fn has_known_provider(&self) -> bool {
-        let id = read!(self.ops.driver_id);
-        providers::ALL.iter().any(|provider| provider.id == id)
-    }
-}
 
 fn is_datagram(qp_type: bindings::ib_qp_type) -> bool {
     matches!(qp_type, ib::IB_QPT_UD | ib::IB_QPT_GSI | ib::IB_QPT_SMI)
@@ -145,10 +112,6 @@ impl Event {
 }
 
 impl QpEvent {
-    pub(super) fn kind(&self) -> u32 {
-        read!(self.event)
-    }
-
     pub(super) fn qp(&self) -> Option<&Qp> {
         let qp = read!(self.element.qp);
         // SAFETY: The queue pair exists, by the view's invariant.
@@ -161,8 +124,7 @@ static KEY: [Atomic<u64>; 2] = [Atomic::new(0), Atomic::new(0)];
 /// Gives [`disguise`] its secret.
 pub(super) fn choose_key() {
     for word in &KEY {
-        // SAFETY: It has no requirement.
-        word.store(unsafe { kernel::bindings::get_random_u64() }, Relaxed);
+        word.store(random(), Relaxed);
     }
 }
 
@@ -226,7 +188,7 @@ impl SendWr {
         // A provider refuses a count that is too large, and never finds that the list is shorter.
         let entries =
             (0..num_sge.min(MOST_ENTRIES) as isize).map(|index| list.wrapping_offset(index));
-        let lengths = entries.map_while(|entry| peek!(entry => ib_sge.length));
+        let lengths = entries.map_while(|entry| peek!(entry => ib::ib_sge, length));
         let addressed = is_datagram(read!(qp.qp_type))
             && matches!(
                 opcode,
@@ -284,8 +246,8 @@ impl Wc {
             wc_flags: read!(self.wc_flags),
             sl: read!(self.sl),
             // The mask keeps what has taken its place from showing much.
-            lqpn: peek!(qp => ib_qp.qp_num).map_or(u32::MAX, |number| number & 0xff_ffff),
-            datagram: peek!(qp => ib_qp.qp_type).is_some_and(is_datagram),
+            lqpn: peek!(qp => ib::ib_qp, qp_num).map_or(u32::MAX, |number| number & 0xff_ffff),
+            datagram: peek!(qp => ib::ib_qp, qp_type).is_some_and(is_datagram),
         }
     }
 }
@@ -302,10 +264,10 @@ macro_rules! hook_operation {
     };
 }
 
-/// What a post carries to its return. By then its queue and its requests may be gone.
+/// What a post carries to its return. By then its queue, its requests and its device may be gone.
 #[derive(Clone, Copy)]
 struct Posting<C> {
-    device: *mut bindings::ib_device,
+    device: Device,
     bad_wr: *const usize,
     carried: C,
 }
@@ -314,13 +276,9 @@ fn posted<S: OnPost>(state: &S, post: Posting<S::Carried>, value: c_ulong, call:
     let result = value as c_int;
     let refusal = (result != 0).then(|| Refusal {
         errno: result.wrapping_abs(),
-        bad_wr: peek(post.bad_wr).unwrap_or(0),
+        bad_wr: read_nofault(post.bad_wr).unwrap_or(0),
     });
-    // SAFETY: The caller is still in the provider's code, which it could not be if the device were
-    // free to go, and the provider's module after it.
-    if let Some(device) = unsafe { Device::from_raw(post.device) } {
-        state.posted(device, post.carried, refusal, call);
-    }
+    state.posted(post.device, post.carried, refusal, call);
 }
 
 /// The handler for one kind of post. `$requests` gives the route and the chain.
@@ -343,7 +301,7 @@ macro_rules! post {
                 }
                 let (route, requests) = $requests;
                 Some(Posting {
-                    device: read!($queue.device),
+                    device: Device(read!($queue.device)),
                     bad_wr: args.bad_wr.cast(),
                     carried: state.posting(route, requests, call)?,
                 })
@@ -389,14 +347,13 @@ fn poll_cq<S: OnPoll>() -> impl Handler<S> {
             let count = (value as c_int).min(args.num_entries);
             // SAFETY: The caller of the poll holds the queue, and is yet to see what it returned.
             let cq = unsafe { Cq::from_raw(args.cq) };
-            let cq = cq.filter(|&cq| count > 0 && read!(cq.uobject).is_null());
-            let Some((cq, device)) = cq.and_then(|cq| Some((cq, cq.device()?))) else {
+            let Some(cq) = cq.filter(|&cq| count > 0 && read!(cq.uobject).is_null()) else {
                 return;
             };
             for index in 0..count as usize {
                 // SAFETY: The provider has just filled so many of the caller's completions.
                 if let Some(wc) = unsafe { Wc::from_raw(args.wc.add(index)) } {
-                    state.polled(device, &wc.copy(cq));
+                    state.polled(cq.device(), &wc.copy(cq));
                 }
             }
         },

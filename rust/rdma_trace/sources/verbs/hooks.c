@@ -4,7 +4,6 @@
  */
 
 #include <linux/siphash.h>
-#include <linux/uaccess.h>
 #include <rdma/ib_verbs.h>
 
 #include <rdma_trace/function.h>

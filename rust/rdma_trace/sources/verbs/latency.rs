@@ -31,7 +31,7 @@ impl OnPost for Latency {
         Some((route.qp, self.0.post(route, requests, now())))
     }
 
-    fn posted(&self, _: &Device, (qp, given): Self::Carried, refusal: Option<Refusal>, _: Call) {
+    fn posted(&self, _: Device, (qp, given): Self::Carried, refusal: Option<Refusal>, _: Call) {
         if let Some(refusal) = refusal {
             self.0.withdraw(qp, given, refusal.bad_wr);
         }
@@ -39,7 +39,7 @@ impl OnPost for Latency {
 }
 
 impl OnPoll for Latency {
-    fn polled(&self, device: &Device, wc: &Completion) {
+    fn polled(&self, device: Device, wc: &Completion) {
         if wc.received() {
             return;
         }
@@ -53,7 +53,7 @@ impl OnPoll for Latency {
         };
         let name = device.name();
         rs_verbs_complete(|| Complete {
-            dev_name: name.text(),
+            dev_name: name.get(),
             wr_id: disguise(wc.wr_id),
             lqpn: wc.lqpn,
             opcode: sent.opcode,

@@ -46,7 +46,7 @@ impl Sensor for Strangers {
 
     fn hooks(hooks: &mut Hooks<Self>) -> Result {
         hooks.add(driver::ib_create_qp_kernel(|_, domain| {
-            if !domain.device().is_some_and(Device::has_known_provider) {
+            if !domain.device().has_known_provider() {
                 STRANGERS.add(1);
             }
         }))
@@ -60,14 +60,13 @@ impl Sensor for Strangers {
 /// Asynchronous events.
 struct Alerts;
 
-fn alert(device: Option<&Device>, event: u32, lqpn: u32) {
-    if let Some(name) = device.map(Device::name) {
-        rs_verbs_async_event(|| AsyncEvent {
-            dev_name: name.text(),
-            event,
-            lqpn,
-        });
-    }
+fn alert(device: Device, event: u32, lqpn: u32) {
+    let name = device.name();
+    rs_verbs_async_event(|| AsyncEvent {
+        dev_name: name.get(),
+        event,
+        lqpn,
+    });
 }
 
 impl Sensor for Alerts {

@@ -13,7 +13,7 @@ use kernel::prelude::*;
 pub(super) struct Polls;
 
 impl OnPoll for Polls {
-    fn polled(&self, device: &Device, wc: &Completion) {
+    fn polled(&self, device: Device, wc: &Completion) {
         let name = device.name();
         let datagram = wc.received() && wc.datagram;
         let fetched = matches!(
@@ -26,7 +26,7 @@ impl OnPoll for Polls {
         );
         let sized = wc.received() || (fetched && !wc.failed());
         rs_verbs_poll_cq(|| PollCq {
-            dev_name: name.text(),
+            dev_name: name.get(),
             wr_id: disguise(wc.wr_id),
             status: wc.status as u8,
             opcode: if wc.failed() {

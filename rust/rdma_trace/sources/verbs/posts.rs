@@ -121,9 +121,9 @@ impl<const SENDS: bool> OnPost for Posts<SENDS> {
         self.0.put(call, requests)
     }
 
-    fn posted(&self, device: &Device, post: Post, refusal: Option<Refusal>, call: Call) {
+    fn posted(&self, device: Device, post: Post, refusal: Option<Refusal>, call: Call) {
         let name = device.name();
-        let name = name.text();
+        let name = name.get();
         self.0.take(call, post, refusal, |request, errno| {
             report(name, request, errno)
         });

@@ -3,5 +3,5 @@
 verbs-config := $(and $(CONFIG_INFINIBAND),$(CONFIG_FPROBE),$(CONFIG_SYSFS))
 verbs-headers :=
 verbs-bindgen := --allowlist-type 'ib_ud_wr|ib_send_flags' \
-	--allowlist-function 'siphash_1u64|copy_from_kernel_nofault' \
+	--allowlist-function siphash_1u64 --allowlist-var IB_DEVICE_NAME_MAX \
 	--opaque-type 'uverbs_.*|ib_u.*object|ib_ucontext|ib_port_data'

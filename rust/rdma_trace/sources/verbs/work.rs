@@ -81,10 +81,10 @@ pub(super) trait OnPost: Sync + Sized + 'static {
         call: Call,
     ) -> Option<Self::Carried>;
 
-    fn posted(&self, device: &Device, carried: Self::Carried, refusal: Option<Refusal>, call: Call);
+    fn posted(&self, device: Device, carried: Self::Carried, refusal: Option<Refusal>, call: Call);
 }
 
 /// A sensor of the completions of kernel consumers.
 pub(super) trait OnPoll: Sync + Sized + 'static {
-    fn polled(&self, device: &Device, completion: &Completion);
+    fn polled(&self, device: Device, completion: &Completion);
 }

@@ -131,7 +131,9 @@ static int __init standin_init(void)
 	rdi->dparms.lkey_table_size = 1;
 	rvt_init_port(rdi, &port, 0, pkeys);
 
-	err = dev_set_name(&rdi->ibdev.dev, "rvt_standin0");
+	/* As hfi1 does. */
+	strscpy(rdi->ibdev.name, "rvt_standin0");
+	err = dev_set_name(&rdi->ibdev.dev, "%s", rdi->ibdev.name);
 	if (!err)
 		err = rvt_register_device(rdi);
 	if (err)
