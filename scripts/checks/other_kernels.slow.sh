@@ -12,10 +12,8 @@ with_gcc_on_7_2() {
 	export LINUX=7.2 FLAVOUR=gcc
 	scripts/lab/run sh -ec 'scripts/lab/kbuild configure; scripts/lab/kbuild -s modules_prepare'
 	for dir in . samples tools/testing/selftests/rdma_trace/test_modules; do
-		# shellcheck disable=SC2016 # for the inner shell
-		scripts/lab/run sh -ec 'out=/lab/out/$KERNEL_NAME/modules/${0##*/}; mkdir -p "$out"
-			scripts/lab/kbuild -s M="$(realpath "$0")" MO="$(realpath "$out")" W=1 KCFLAGS=-Werror \
-				KRUSTFLAGS=-Dwarnings KBUILD_MODPOST_WARN=1 CONFIG_RDMA_TRACE_KUNIT_TEST=y modules' "$dir"
+		scripts/lab/run scripts/lab/kbuild modules "$dir" modules W=1 KCFLAGS=-Werror \
+			KRUSTFLAGS=-Dwarnings KBUILD_MODPOST_WARN=1
 	done
 }
 

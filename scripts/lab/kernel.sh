@@ -63,13 +63,17 @@ choose_source() {
 	fi
 }
 
-# Sets SOURCE and KERNEL without building the kernel.
+flavour_says() { sed -n "s/^# $1: //p" "$LAB/flavours/$FLAVOUR.config"; }
+
+# Sets SOURCE and KERNEL without building the kernel, and GUEST if it is not for x86-64.
 choose_kernel() {
 	FLAVOUR=${FLAVOUR:-default}
 	[[ -f $LAB/flavours/$FLAVOUR.config ]] ||
 		die "no FLAVOUR=$FLAVOUR: choose from $(basename -s .config "$LAB"/flavours/*.config | xargs)"
 	# shellcheck disable=SC2046 # one word per package
-	ensure_root $(sed -n 's/^# packages: //p' "$LAB/flavours/$FLAVOUR.config")
+	ensure_root $(flavour_says packages)
+	GUEST=$(flavour_says guest)
+	[[ -z $GUEST ]] || ensure_guest_root "$GUEST"
 	locked "$CACHE/source.lock" "the kernel source" choose_source
 	KERNEL_NAME=${SOURCE##*/linux-}-$FLAVOUR
 	KERNEL=$CACHE/kernel-$KERNEL_NAME

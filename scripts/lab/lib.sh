@@ -96,7 +96,7 @@ step() {
 # products as /lab/out and, once one is chosen, the kernel as /lab/linux and /lab/kernel.
 in_root() {
 	local keep
-	mapfile -t keep < <(assignments TERM CI FLAVOUR KERNEL_NAME "${PROXIES[@]}")
+	mapfile -t keep < <(assignments TERM CI FLAVOUR KERNEL_NAME GUEST "${PROXIES[@]}")
 	unshare --mount "$LAB/enter" "$ROOT" \
 		"src=$CHECKOUT" "out=$OUT" "cargo=$CACHE/cargo" \
 		${SOURCE:+"linux=$SOURCE"} ${KERNEL:+"kernel=$KERNEL"} -- "${keep[@]}" "$@"

@@ -15,10 +15,10 @@ install_mmdebstrap() {
 		DEBIAN_FRONTEND=noninteractive apt-get install -y mmdebstrap debian-archive-keyring
 }
 
-# Unpacks beside the final place, so that an interrupted run leaves no half root in use.
-unpack_root() {
-	local mirror options=(--variant=apt --dpkgopt=force-unsafe-io --include=ca-certificates)
-
+# bootstrap DIR OPTION...: unpacks Debian into DIR.new, so that an interrupted run leaves no half
+# root in use.
+bootstrap() {
+	local mirror
 	command -v apt-get >/dev/null || die "the lab needs Debian or Ubuntu: elsewhere, use make KDIR=dir"
 	need_space 4 "the Debian root"
 	if ! command -v mmdebstrap >/dev/null || [[ -z $(host_mirror) ]] ||
@@ -27,10 +27,14 @@ unpack_root() {
 	fi
 	mirror=$(host_mirror)
 	apt-config dump | grep -E '^Acquire::https?::' >"$CACHE/apt.conf" || true
-	rm -rf --one-file-system "$ROOT.new"
+	rm -rf --one-file-system "$1.new"
 	step "unpacking Debian 13" "$CACHE/root.log" unshare --mount \
-		mmdebstrap "${options[@]}" --aptopt="$CACHE/apt.conf" "$SUITE" "$ROOT.new" ${mirror:+"$mirror"}
+		mmdebstrap "${@:2}" --aptopt="$CACHE/apt.conf" "$SUITE" "$1.new" ${mirror:+"$mirror"}
+}
 
+unpack_root() {
+	local mirror
+	bootstrap "$ROOT" --variant=apt --dpkgopt=force-unsafe-io --include=ca-certificates
 	mirror=$(awk -v suite="$SUITE" '$1 == "deb" && $(NF - 1) == suite { print $(NF - 2); exit }' \
 		"$ROOT.new/etc/apt/sources.list")
 	echo "deb $mirror $SUITE-backports main" >>"$ROOT.new/etc/apt/sources.list"
@@ -66,3 +70,24 @@ make_root() {
 
 # ensure_root [PACKAGE...]
 ensure_root() { locked "$CACHE/root.lock" "the Debian root" make_root "$@"; }
+
+# No program of another architecture can run here, so the packages are only extracted, and what
+# their scripts would do for the tests is done by hand.
+make_guest_root() {
+	local dir=$ROOT/srv/$1 packages file
+	packages=$(grep -v '^#' "$LAB/packages.foreign" | xargs | tr ' ' ,)
+	[[ $(cat "$dir/lab.key" 2>/dev/null) != "$packages" ]] || return 0
+	bootstrap "$dir" --variant=extract --architectures="$1" --include='?essential' --include="$packages"
+	for file in passwd group; do
+		cp "$dir.new/usr/share/base-passwd/$file.master" "$dir.new/etc/$file"
+	done
+	ln -s mawk "$dir.new/usr/bin/awk"
+	mkdir -p "$dir.new"/{lab,var/lib/nfs}
+	touch "$dir.new"/{etc/exports,var/lib/nfs/{etab,rmtab}}
+	echo "$packages" >"$dir.new/lab.key"
+	rm -rf --one-file-system "$dir"
+	mv "$dir.new" "$dir"
+}
+
+# ensure_guest_root ARCHITECTURE: the file system of a guest that is not x86-64, as /srv/ARCHITECTURE.
+ensure_guest_root() { locked "$CACHE/root.lock" "the Debian root" make_guest_root "$1"; }

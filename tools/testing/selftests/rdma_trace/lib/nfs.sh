@@ -43,21 +43,23 @@ nfs_mount() {
 	mkdir -p "$2"
 	mount -t nfs -o "${version}proto=$proto,port=$NFS_PORT,rsize=1048576,wsize=1048576${3:+,$3}" \
 		"$host:/" "$2"
-	defer umount -f -l "$(realpath "$2")"
+	# Without -c and -i, umount would ask the server, which may be gone.
+	defer umount -c -i -f -l "$(realpath "$2")"
 }
 
 # nfs_load DIR [MIB]: four direct writers of one random file, ./payload. On a new connection they
 # need more MRs than it starts with.
 nfs_load() {
-	local n writers=()
+	local n writers=() status=0
 	[[ -f payload ]] || head -c "${2:-2}M" /dev/urandom >payload
 	for n in 1 2 3 4; do
 		dd if=payload of="$1/file$n" bs=1M oflag=direct status=none &
 		writers+=($!)
 	done
 	for n in "${writers[@]}"; do
-		wait "$n" || return
+		wait "$n" || status=$?
 	done
+	return "$status"
 }
 
 # nfs_verify DIR: what nfs_load wrote reads back unchanged.

@@ -8,8 +8,11 @@ STRESS_EVENTS=(rs_rpcrdma:rs_xprtrdma_{starvation,recovery} rs_rds:rs_rds_rdma_l
 # rounds FULL-COUNT
 rounds() { echo $((($1 * ${STRESS:-1} + 99) / 100)); }
 
-# A short pause, of a length that the seed decides.
-dither() { sleep "0.$((RANDOM % 3))$((RANDOM % 10))"; }
+# A short pause, of a length that the seed decides. Starting sleep would take longer than the pause.
+dither() {
+	[[ -n ${SILENCE:-} ]] || exec {SILENCE}<> <(:)
+	read -r -t "0.0$((RANDOM % 10))1" -u "$SILENCE" || true
+}
 
 RACERS=()
 
@@ -46,41 +49,81 @@ rds_until_stopped() {
 	done
 }
 
-# NFS/RDMA, with a disconnect in each round, and RDS. Both are kernel verbs traffic too.
-start_traffic() {
-	rds_network
+verbs_until_stopped() {
+	until [[ -e stop ]]; do
+		ibv_rc_pingpong -d soft0 -g 1 -n 20 -e >/dev/null &
+		wait_for 60 tcp_listening 18515
+		ibv_rc_pingpong -d soft0 -g 1 -n 20 -e 127.0.0.1 >/dev/null
+		wait $!
+		touch pingpongs
+		sleep 3
+	done
+}
+
+TRAFFIC=()
+
+# keep_up COMMAND: until stop_traffic.
+keep_up() {
+	spawn "$1"
+	TRAFFIC+=($!)
+}
+
+# NFS/RDMA on soft0, with a disconnect in each round.
+start_nfs() {
 	nfs_server
 	nfs_mount "$ADDR4" mnt
-	rds_serve "$RDS_B"
 	defer nfs_mend
-	spawn nfs_until_stopped
-	TRAFFIC=($!)
-	spawn rds_until_stopped
-	TRAFFIC+=($!)
+	keep_up nfs_until_stopped
+	wait_for 120 test -s export/file4
+}
+
+start_rds() {
+	rds_serve "$RDS_B"
+	keep_up rds_until_stopped
+	wait_for 120 test -s rds_operations
+}
+
+# NFS/RDMA and RDS, which are kernel verbs traffic too, and a program on libibverbs.
+start_traffic() {
+	rds_network
+	start_nfs
+	start_rds
+	keep_up verbs_until_stopped
+	wait_for 120 test -e pingpongs
 }
 
 stop_traffic() {
 	local pid
-	wait_for 120 test -s rds_operations -a -s mnt/file4
 	touch stop
 	for pid in "${TRAFFIC[@]}"; do
 		wait "$pid" || fail "the traffic failed"
 	done
-	nfs_mend
-	nfs_verify mnt
+	if [[ -d mnt ]]; then
+		nfs_mend
+		nfs_verify mnt
+	fi
+}
+
+# Every event of the module, in a new instance.
+enable_everything() {
+	local system
+	new_instance
+	for system in "$TRACE"/events/rs_*/; do
+		echo 1 >"$system/enable"
+	done
 }
 
 # toggle INSTANCE COUNT: enables and disables events in tracefs. The module may be away.
 toggle() {
-	local done=0 absences=0 event switch
+	local done=0 seen=$SECONDS event switch
 	while ((done < $2)); do
 		event=${STRESS_EVENTS[RANDOM % ${#STRESS_EVENTS[@]}]}
 		switch=$1/events/${event/://}/enable
 		if { echo 1 >"$switch"; } 2>/dev/null; then
-			done=$((done + 1)) absences=0
+			done=$((done + 1)) seen=$SECONDS
 			dither
 			{ echo 0 >"$switch"; } 2>/dev/null || true
-		elif ((++absences > 100 * ${SLOWDOWN:-1})); then
+		elif ((SECONDS - seen > 60 * ${SLOWDOWN:-1})); then
 			fail "cannot enable $event"
 		fi
 		dither

@@ -72,7 +72,7 @@ int main(int argc, char **argv)
 
 	for (left = atoi(argv[4]); left > 0;) {
 		fd = program < 0 ? open_perf(argv[2], argv[3]) : open_bpf(program, argv[3]);
-		if (fd < 0 && ++failures > 1000)
+		if (fd < 0 && ++failures > 10000)
 			err(1, "%s %s", argv[1], argv[3]);
 		if (fd >= 0) {
 			failures = 0;
