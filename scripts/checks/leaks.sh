@@ -6,4 +6,4 @@
 . "$(dirname "$0")/lib.bash"
 
 check "loading, enabling and unloading leak nothing" env APPEND=kmemleak=on WITHOUT=tools \
-	scripts/lab/vm scripts/lab/guest/leak-checked hooks/load_order stress/allocations trace_events/modules
+	scripts/lab/vm scripts/lab/guest/leak-checked hooks/{load_order,no_memory} trace_events/modules

@@ -13,12 +13,12 @@ set_knob() {
 # symbol_range NAME: where a function of the kernel starts, and where the next one does.
 symbol_range() { grep -m 1 -A 1 " [Tt] $1\$" /proc/kallsyms | awk '{ printf "0x%s ", $1 } END { print "" }'; }
 
-# Lets fail_nth count the slab allocations that are made for code in the range of fail_within. It
-# leaves out those of ftrace, which reach a caller as the same error as fprobe's own does.
+# begin_faults FUNCTION: lets the slab allocations fail that are made for code in the range of
+# fail_within, but not those under that function of the kernel.
 begin_faults() {
 	local start end
 	[[ -e /proc/self/fail-nth && -e $FAILSLAB/require-start ]] || skip "the kernel has no fault injection"
-	read -r start end < <(symbol_range register_fprobe_ips)
+	read -r start end < <(symbol_range "$1")
 	set_knob "$FAILSLAB/reject-start" "$start"
 	set_knob "$FAILSLAB/reject-end" "$end"
 	set_knob "$FAILSLAB/require-start" 0
@@ -42,6 +42,11 @@ fail_within() {
 	fi
 	echo "$start" >"$FAILSLAB/require-start"
 	echo "$end" >"$FAILSLAB/require-end"
+}
+
+# A table of more than a page would fall back on vmalloc(), and not fail.
+load_with_small_tables() {
+	load_module rdma_trace max_{rds_operations,transports,negotiations,verbs_{posting,qps,sends}}=8
 }
 
 # fail_nth N COMMAND...: its Nth allocation fails. A child of COMMAND is spared.

@@ -43,6 +43,3 @@ write_through_outage() {
 
 # Whether every transport over RDMA is gone. They are destroyed some time after the unmount.
 no_rdma_transport() { ! compgen -G '/sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma' >/dev/null; }
-
-# unload MODULE: retries while the kernel is still letting go of it.
-unload() { [[ ! -d /sys/module/$1 ]] || wait_for 60 rmmod "$1" 2>/dev/null; }

@@ -26,6 +26,18 @@ load_module() {
 	defer rmmod "$1"
 }
 
+# unload MODULE: retries while the kernel is still letting go of it.
+unload() { [[ ! -d /sys/module/$1 ]] || wait_for 60 rmmod "$1" 2>/dev/null; }
+
+# unload_stack MODULE: with all that uses it.
+unload_stack() {
+	local holder
+	for holder in "/sys/module/$1/holders/"*; do
+		[[ ! -e $holder ]] || unload_stack "${holder##*/}"
+	done
+	unload "$1"
+}
+
 # enable_events [SYSTEM:]EVENT...
 enable_events() {
 	local event
