@@ -71,6 +71,8 @@ if compgen -G "$SELFTESTS/test_modules/*.ko" >/dev/null; then
 	ln -sfn "$SELFTESTS/test_modules" "$extra" && depmod
 fi
 
+[[ ! -e /proc/lockdep ]] || modprobe lockdep_waiver
+
 passed=0 failed=0 skipped=0
 log=$(mktemp)
 for index in "${!cases[@]}"; do
