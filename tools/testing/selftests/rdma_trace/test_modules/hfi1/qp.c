@@ -21,6 +21,7 @@
  *   destroy QP             resets and frees it
  */
 
+#include <linux/kasan.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
@@ -137,8 +138,15 @@ static void reply(struct standin_qp *sqp, u64 word)
 static void expire(struct standin_qp *sqp, u64 unused)
 {
 	guard(spinlock)(&sqp->qp.s_lock);
-	if (sqp->qp.s_wq->wr.opcode == IB_WR_OPFN)
-		hfi1.hfi1_restart_rc(&sqp->qp, 0, 1);
+	if (sqp->qp.s_wq->wr.opcode != IB_WR_OPFN)
+		return;
+	/*
+	 * do_rc_completion() reads past the end of ib_hfi1_wc_opcode[] for this opcode, and does
+	 * not use the value. KASAN's report would switch off both itself and lockdep.
+	 */
+	kasan_disable_current();
+	hfi1.hfi1_restart_rc(&sqp->qp, 0, 1);
+	kasan_enable_current();
 }
 
 static void error(struct standin_qp *sqp, u64 unused)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-ifdef CONFIG_PROVE_LOCKING
+ifneq ($(and $(CONFIG_PROVE_LOCKING),$(CONFIG_RDS_RDMA),$(wildcard $(srctree)/net/rds/rds.h)),)
 obj-m += lockdep/lockdep_waiver.o
+CFLAGS_lockdep/lockdep_waiver.o := -I$(srctree)/net/rds
 endif
