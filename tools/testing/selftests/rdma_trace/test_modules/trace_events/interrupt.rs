@@ -5,8 +5,12 @@
 use kernel::{
     fmt::Display,
     prelude::*,
-    sync::{Arc, ArcBorrow, Completion},
+    sync::{
+        atomic::{Acquire, Atomic, Release},
+        Arc, ArcBorrow,
+    },
     time::{
+        delay::fsleep,
         hrtimer::{
             HrTimer, HrTimerCallback, HrTimerCallbackContext, HrTimerPointer, HrTimerRestart,
             RelativeHardMode,
@@ -26,8 +30,8 @@ trace_events! {
 struct Alarm {
     #[pin]
     timer: HrTimer<Self>,
-    #[pin]
-    rung: Completion,
+    /// Not a `Completion`, as `complete_all()` must not be called from a hard interrupt.
+    rung: Atomic<bool>,
 }
 
 kernel::impl_has_hr_timer! {
@@ -44,17 +48,19 @@ impl HrTimerCallback for Alarm {
         rs_test_interrupt(|| Interrupt {
             from: text!("timer {}", 1),
         });
-        this.rung.complete_all();
+        this.rung.store(true, Release);
         HrTimerRestart::NoRestart
     }
 }
 
 pub(crate) fn fire() -> Result {
     let alarm = Arc::pin_init(
-        pin_init!(Alarm { timer <- HrTimer::new(), rung <- Completion::new() }),
+        pin_init!(Alarm { timer <- HrTimer::new(), rung: Atomic::new(false) }),
         GFP_KERNEL,
     )?;
     let _handle = alarm.clone().start(Delta::from_millis(1));
-    alarm.rung.wait_for_completion();
+    while !alarm.rung.load(Acquire) {
+        fsleep(Delta::from_millis(1));
+    }
     Ok(())
 }
