@@ -9,4 +9,6 @@ export FLAVOUR=arm64
 scripts/lab/run --kernel true || exit
 check "the module builds for arm64 with no warning" \
 	quietly scripts/lab/run scripts/lab/kbuild modules . clippy CLIPPY=1 W=1
-APPEND=SLOWDOWN=3 scripts/selftest rpcrdma verbs/nfs hooks/{kunit,load_order,on_demand,rmmod}
+# All of rpcrdma but bpftrace's two, which need BTF.
+APPEND=SLOWDOWN=3 scripts/selftest rpcrdma/{peers,quiet,recovery,server_gone,starvation,tracefs} \
+	rpcrdma/consumers:{trace-cmd,perf} verbs/nfs hooks/{kunit,load_order,on_demand,rmmod}

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rdma_trace_test.sh [--no-skip] [GROUP | GROUP/NAME]...
+# rdma_trace_test.sh [--no-skip] [GROUP | GROUP/NAME[:VARIANT]]...
 #
 # Runs the tests of test.d and reports in KTAP. They load and unload RDMA drivers and run an NFS
 # server, so they belong in a throw-away machine.
@@ -47,10 +47,15 @@ fi
 
 cases=()
 for name in "${@:-.}"; do
+	IFS=: read -r name only <<<"$name"
 	mapfile -t files < <(find "$SELFTESTS/test.d/${name%.tc}"{,.tc} -name '*.tc' 2>/dev/null | sort)
 	((${#files[@]})) || { echo "no test or group $name in $SELFTESTS/test.d" >&2; exit 1; }
 	for file in "${files[@]}"; do
 		read -ra variants < <(header variants "$file") || variants=("")
+		if [[ $only ]]; then
+			[[ " ${variants[*]} " == *" $only "* ]] || { echo "$name has no variant $only" >&2; exit 1; }
+			variants=("$only")
+		fi
 		for variant in "${variants[@]}"; do
 			cases+=("$variant:$(realpath "$file")")
 		done
