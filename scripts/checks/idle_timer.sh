@@ -8,7 +8,7 @@
 idle_close() {
 	in_guest ICOUNT=warp <<-'END'
 		set -eEuo pipefail
-		for lib in /lab/src/tools/testing/selftests/rdma_trace/lib/{core,tracefs,net,nfs,rpcrdma}.sh; do . "$lib"; done
+		. /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 		begin_test
 		rpcrdma_setup
 		nfs_server_stop

@@ -3,10 +3,8 @@
 # What the module adds to NFS/RDMA I/O, in instructions of client and server together.
 set -eEuo pipefail
 
-for lib in /lab/src/tools/testing/selftests/rdma_trace/lib/{core,tracefs,net,nfs}.sh; do
-	# shellcheck source=/dev/null
-	. "$lib"
-done
+# shellcheck source=tools/testing/selftests/rdma_trace/lib.sh
+. /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 begin_test
 soft_device
 nfs_server

@@ -4,10 +4,8 @@
 set -eEuo pipefail
 
 top=/lab/src
-for lib in "$top"/tools/testing/selftests/rdma_trace/lib/*.sh; do
-	# shellcheck source=/dev/null
-	. "$lib"
-done
+# shellcheck source=tools/testing/selftests/rdma_trace/lib.sh
+. "$top"/tools/testing/selftests/rdma_trace/lib.sh
 begin_test
 
 depths=(1 100 10000)

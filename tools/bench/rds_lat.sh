@@ -2,10 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # The instructions that rdma-trace rds-lat and the bpftrace script add to an RDS operation.
 set -eEuo pipefail
-for lib in /lab/src/tools/testing/selftests/rdma_trace/lib/*.sh; do
-	# shellcheck source=/dev/null
-	. "$lib"
-done
+# shellcheck source=tools/testing/selftests/rdma_trace/lib.sh
+. /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 begin_test
 
 count=3000

@@ -3,10 +3,8 @@
 # The events that rdma-trace trace and trace-cmd stream lose under one load, with equal buffers.
 # The load is a kernel loop that does little but fire events, on the readers' own CPU.
 set -eEuo pipefail
-for lib in /lab/src/tools/testing/selftests/rdma_trace/lib/*.sh; do
-	# shellcheck source=/dev/null
-	. "$lib"
-done
+# shellcheck source=tools/testing/selftests/rdma_trace/lib.sh
+. /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 begin_test
 
 kib=1024

@@ -2,10 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the verbs tracer adds to a call, in instructions: off, with LTTng and with user_events.
 set -eEuo pipefail
-for lib in /lab/src/tools/testing/selftests/rdma_trace/lib/*.sh; do
-	# shellcheck source=/dev/null
-	. "$lib"
-done
+# shellcheck source=tools/testing/selftests/rdma_trace/lib.sh
+. /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 begin_test
 export LTTNG_UST_REGISTER_TIMEOUT=-1
 

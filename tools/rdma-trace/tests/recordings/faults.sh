@@ -3,10 +3,8 @@
 # How faults.dat was made, with "make vm SCRIPT=" this file. Every release must go on reading that
 # recording as the tests expect, so add another instead of replacing it.
 set -eEuo pipefail
-for lib in /lab/src/tools/testing/selftests/rdma_trace/lib/*.sh; do
-	# shellcheck source=/dev/null
-	. "$lib"
-done
+# shellcheck source=tools/testing/selftests/rdma_trace/lib.sh
+. /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 begin_test
 
 rds_network wire

@@ -3,7 +3,7 @@
 # For the kernel's kselftest build, after `make KDIR=dir intree`.
 
 TEST_PROGS := rdma_trace_test.sh
-TEST_FILES := lib test.d known-warnings
+TEST_FILES := lib lib.sh test.d known-warnings
 TEST_GEN_MODS_DIR := test_modules
 EXTRA_CLEAN = $(OUTPUT)/bin
 
