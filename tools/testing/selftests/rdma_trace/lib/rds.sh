@@ -16,6 +16,9 @@ rds_network() {
 	fi
 	# By default a stall of one second breaks a connection. With 7, rxe would retry for ever.
 	modprobe rds_rdma rds_ib_retry_count=6
+	# Both ends reconnect after a random delay, and each rejects the other while it is itself
+	# connecting. That goes on for ever unless the delay can be longer than connecting takes.
+	echo $((1000 * ${SLOWDOWN:-1})) >/proc/sys/net/rds/reconnect_max_delay_ms
 }
 
 # Delete the devices first. rds_rdma does not wait for a live connection to close before it goes,

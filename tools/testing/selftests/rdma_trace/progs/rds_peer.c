@@ -66,6 +66,12 @@ static uint64_t now(void)
 	return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
+/* The tests set SLOWDOWN on a slow kernel. */
+static int patience_ms(void)
+{
+	return PATIENCE_MS * atoi(getenv("SLOWDOWN") ?: "1");
+}
+
 static bool fault(const char *name)
 {
 	return !strcmp(options.fault, name);
@@ -144,7 +150,7 @@ static void receive_control(int type, void *data, size_t size)
 		if (recvmsg(sock, &message, MSG_DONTWAIT) < 0) {
 			if (errno != EAGAIN)
 				error(1, errno, "recvmsg");
-			if (!poll(&readable, 1, PATIENCE_MS))
+			if (!poll(&readable, 1, patience_ms()))
 				error(1, 0, "no answer");
 		} else if (message.msg_controllen && control.header.cmsg_type == type) {
 			memcpy(data, CMSG_DATA(&control.header), size);
