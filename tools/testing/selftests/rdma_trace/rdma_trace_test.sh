@@ -88,7 +88,7 @@ for index in "${!cases[@]}"; do
 	start=$SECONDS status=0
 
 	VARIANT=$variant timeout -k 20 $((${limit:-180} * ${SLOWDOWN:-1})) \
-		bash "$SELFTESTS/rdma_trace_test.sh" --case "$file" </dev/null >"$log" 2>&1 || status=$?
+		bash "$SELFTESTS/rdma_trace_test.sh" --case "$file" </dev/null 3>&1 >"$log" 2>&1 || status=$?
 	((status != 124)) || echo "timed out" >>"$log"
 
 	if ((status == 0)); then

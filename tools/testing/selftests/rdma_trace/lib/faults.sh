@@ -13,6 +13,17 @@ set_knob() {
 # symbol_range NAME: where a function of the kernel starts, and where the next one does.
 symbol_range() { grep -m 1 -A 1 " [Tt] $1\$" /proc/kallsyms | awk '{ printf "0x%s ", $1 } END { print "" }'; }
 
+# kmemleak allocates a record for each allocation, which is not ours to fail. A cache that is merged
+# with another cannot be singled out, and then all may fail.
+spare_kmemleak() {
+	local cache
+	[[ -d /sys/kernel/slab/kmemleak_object ]] || return 0
+	for cache in /sys/kernel/slab/*; do
+		[[ $cache == */kmemleak_* ]] || echo 1 2>/dev/null >"$cache/failslab" || return 0
+	done
+	set_knob "$FAILSLAB/cache-filter" Y
+}
+
 # begin_faults FUNCTION: lets the slab allocations fail that are made for code in the range of
 # fail_within, but not those under that function of the kernel.
 begin_faults() {
@@ -26,6 +37,7 @@ begin_faults() {
 	set_knob "$FAILSLAB/ignore-gfp-wait" N
 	set_knob "$FAILSLAB/verbose" 0
 	set_knob "$FAILSLAB/times" 1
+	spare_kmemleak
 	[[ ! -d $DEBUGFS/fail_page_alloc ]] || set_knob "$DEBUGFS/fail_page_alloc/min-order" 20
 }
 

@@ -8,6 +8,18 @@ STRESS_EVENTS=(rs_rpcrdma:rs_xprtrdma_{starvation,recovery} rs_rds:rs_rds_rdma_l
 # rounds FULL-COUNT
 rounds() { echo $((($1 * ${STRESS:-1} + 99) / 100)); }
 
+# progress WHAT DONE COUNT: in a long race, reports each tenth at once, on the runner's own output.
+progress() { (($3 < 20 || $2 % ($3 / 10))) || echo "# $1: $2 of $3 after $SECONDS s" >&3; }
+
+# repeat COUNT COMMAND...
+repeat() {
+	local round
+	for ((round = 1; round <= $1; round++)); do
+		"${@:2}"
+		progress "${*:2:2}" "$round" "$1"
+	done
+}
+
 # A short pause, of a length that the seed decides. Starting sleep would take longer than the pause.
 dither() {
 	[[ -n ${SILENCE:-} ]] || exec {SILENCE}<> <(:)
@@ -36,10 +48,18 @@ finish_race() {
 	RACERS=()
 }
 
+# Most rounds are one writer of small requests. Four of large ones run short of MRs, but they also
+# leave the racers little of the processors.
 nfs_until_stopped() {
+	local round=0
 	until [[ -e stop ]]; do
 		nfs_break 1
-		nfs_load mnt 1
+		if ((round++ % 16)); then
+			dd if=payload of=mnt/file1 bs=16K oflag=direct status=none
+		else
+			nfs_load mnt 1
+		fi
+		cmp payload export/file1
 	done
 }
 
@@ -50,13 +70,15 @@ rds_until_stopped() {
 }
 
 verbs_until_stopped() {
+	local start
 	until [[ -e stop ]]; do
+		start=$SECONDS
 		ibv_rc_pingpong -d soft0 -g 1 -n 20 -e >/dev/null &
 		wait_for 60 tcp_listening 18515
 		ibv_rc_pingpong -d soft0 -g 1 -n 20 -e 127.0.0.1 >/dev/null
 		wait $!
 		touch pingpongs
-		sleep 3
+		sleep $((2 * (SECONDS - start) + 1))
 	done
 }
 
@@ -113,41 +135,35 @@ enable_everything() {
 	done
 }
 
-# toggle INSTANCE COUNT: enables and disables events in tracefs. The module may be away.
+# toggle INSTANCE: enables and disables an event in tracefs. The module may be away.
 toggle() {
-	local done=0 seen=$SECONDS event switch
-	while ((done < $2)); do
-		event=${STRESS_EVENTS[RANDOM % ${#STRESS_EVENTS[@]}]}
-		switch=$1/events/${event/://}/enable
-		if { echo 1 >"$switch"; } 2>/dev/null; then
-			done=$((done + 1)) seen=$SECONDS
-			dither
-			{ echo 0 >"$switch"; } 2>/dev/null || true
-		elif ((SECONDS - seen > 60 * ${SLOWDOWN:-1})); then
-			fail "cannot enable $event"
-		fi
+	local start=$SECONDS event=${STRESS_EVENTS[RANDOM % ${#STRESS_EVENTS[@]}]} switch
+	switch=$1/events/${event/://}/enable
+	until { echo 1 >"$switch"; } 2>/dev/null; do
+		((SECONDS - start <= 60 * ${SLOWDOWN:-1})) || fail "cannot enable $event"
 		dither
 	done
+	dither
+	{ echo 0 >"$switch"; } 2>/dev/null || true
+	dither
 }
 
 # toggle_everywhere COUNT: from tracefs, perf and BPF at once.
 toggle_everywhere() {
 	local kept=$TRACE
 	new_instance toggled
-	race toggle "$TRACE" "$1"
+	race repeat "$1" toggle "$TRACE"
 	race event_cycle perf rs_rpcrdma rs_xprtrdma_recover_mr "$1"
 	race event_cycle bpf rs_verbs rs_verbs_complete "$1"
 	TRACE=$kept
 }
 
-# hotplug COUNT: takes processors other than the first offline and back.
+# Takes a processor other than the first offline and back.
 hotplug() {
-	local switches=(/sys/devices/system/cpu/cpu[1-9]*/online) round switch
-	for ((round = 0; round < $1; round++)); do
-		switch=${switches[RANDOM % ${#switches[@]}]}
-		echo 0 >"$switch"
-		dither
-		echo 1 >"$switch"
-		dither
-	done
+	local switches=(/sys/devices/system/cpu/cpu[1-9]*/online) switch
+	switch=${switches[RANDOM % ${#switches[@]}]}
+	echo 0 >"$switch"
+	dither
+	echo 1 >"$switch"
+	dither
 }
