@@ -20,12 +20,10 @@ header() { sed -n "s/^# $1: *//p" "$2"; }
 
 # Runs one test file in this process.
 run_case() {
-	local lib need
+	local need
 	set -eEuo pipefail
-	for lib in "$SELFTESTS"/lib/*.sh; do
-		# shellcheck source=/dev/null
-		. "$lib"
-	done
+	# shellcheck source=/dev/null
+	. "$SELFTESTS/lib.sh"
 	for need in $(header requires "$1"); do
 		require "$need"
 	done

@@ -48,12 +48,12 @@ finish_race() {
 	RACERS=()
 }
 
-# Most rounds are one writer of small requests. Four of large ones run short of MRs, but they also
-# leave the racers little of the processors.
+# nfs_until_stopped DISCONNECTS: most rounds are one writer of small requests. Four of large ones run
+# short of MRs, but they also leave the racers little of the processors.
 nfs_until_stopped() {
 	local round=0
 	until [[ -e stop ]]; do
-		nfs_break 1
+		nfs_break "$1"
 		if ((round++ % 16)); then
 			dd if=payload of=mnt/file1 bs=16K oflag=direct status=none
 		else
@@ -84,18 +84,19 @@ verbs_until_stopped() {
 
 TRAFFIC=()
 
-# keep_up COMMAND: until stop_traffic.
+# keep_up COMMAND...: until stop_traffic.
 keep_up() {
-	spawn "$1"
+	spawn "$@"
 	TRAFFIC+=($!)
 }
 
-# NFS/RDMA on soft0, with a disconnect in each round.
+# start_nfs [DISCONNECTS]: NFS/RDMA on soft0, with one disconnect in each round by default.
+# shellcheck disable=SC2120 # the number is optional
 start_nfs() {
 	nfs_server
 	nfs_mount "$ADDR4" mnt
 	defer nfs_mend
-	keep_up nfs_until_stopped
+	keep_up nfs_until_stopped "${1:-1}"
 	wait_for 120 test -s export/file4
 }
 
