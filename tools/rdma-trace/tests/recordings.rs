@@ -73,14 +73,14 @@ impl Scratch {
     }
 
     /// The fixture in each form that trace-cmd writes.
-    fn forms(&self) -> [&'static str; 3] {
-        for packing in ["none", "zstd"] {
+    fn forms(&self) -> [&'static str; 4] {
+        for packing in ["none", "zstd", "zlib"] {
             let options = format!("--file-version 7 --compression {packing}");
             self.text(&format!(
                 "trace-cmd convert -i faults.dat -o {packing}.dat {options}"
             ));
         }
-        ["faults.dat", "none.dat", "zstd.dat"]
+        ["faults.dat", "none.dat", "zstd.dat", "zlib.dat"]
     }
 
     /// A copy of the fixture in which `from` has become `to`, of the same length.
