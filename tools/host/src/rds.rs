@@ -18,30 +18,44 @@ fn ipv4(address: u32) -> IpAddr {
     Ipv4Addr::from(u32::from_be(address)).into()
 }
 
-/// The IPv6 tables list IPv4 connections again, without their type of service.
-fn ends6(local: in6_addr, far: in6_addr) -> Option<Ends> {
-    let (local, far) = (ipv6(local).to_canonical(), ipv6(far).into());
-    local.is_ipv6().then_some((local, far, 0))
+fn either(address: in6_addr) -> IpAddr {
+    ipv6(address).to_canonical()
 }
 
-/// The connection, sequence number and length of each message in a pair of tables.
-fn messages(socket: &File, [table, table6]: [u32; 2]) -> io::Result<Vec<(Ends, u64, u32)>> {
-    let old = rds_info::<rds_info_message>(socket, table)?.into_iter();
-    let new = rds_info::<rds6_info_message>(socket, table6)?.into_iter();
-    let old = old.map(|m| ((ipv4(m.laddr), ipv4(m.faddr), m.tos), m.seq, m.len));
-    let new = new.filter_map(|m| Some((ends6(m.laddr, m.faddr)?, m.seq, m.len)));
-    Ok(old.chain(new).collect())
+/// The connection, sequence number and length of each message in a table.
+///
+/// The IPv6 tables hold IPv4's messages too. The IPv4 tables give every address as 0.0.0.0.
+fn messages(socket: &File, table: u32) -> io::Result<Vec<(Ends, u64, u32)>> {
+    let rows = rds_info::<rds6_info_message>(socket, table)?.into_iter();
+    Ok(rows
+        .map(|m| ((either(m.laddr), either(m.faddr), m.tos), m.seq, m.len))
+        .collect())
 }
 
 /// Whether each connection over RDMA is up.
-fn connections(socket: &File) -> io::Result<BTreeMap<Ends, bool>> {
-    let old = rds_info::<rds_info_connection>(socket, RDS_INFO_CONNECTIONS)?.into_iter();
-    let new = rds_info::<rds6_info_connection>(socket, RDS6_INFO_CONNECTIONS)?.into_iter();
-    let old = old.map(|c| ((ipv4(c.laddr), ipv4(c.faddr), c.tos), c.transport, c.flags));
-    let new = new.filter_map(|c| Some((ends6(c.laddr, c.faddr)?, c.transport, c.flags)));
-    let rdma = old.chain(new).filter(|c| c.1.starts_with(b"infiniband"));
-    let up = |flags| u32::from(flags) & RDS_INFO_CONNECTION_FLAG_CONNECTED != 0;
-    Ok(rdma.map(|(ends, _, flags)| (ends, up(flags))).collect())
+struct Connections(BTreeMap<Ends, bool>);
+
+impl Connections {
+    fn read(socket: &File) -> io::Result<Self> {
+        let old = rds_info::<rds_info_connection>(socket, RDS_INFO_CONNECTIONS)?.into_iter();
+        let new = rds_info::<rds6_info_connection>(socket, RDS6_INFO_CONNECTIONS)?.into_iter();
+        let old = old.map(|c| ((ipv4(c.laddr), ipv4(c.faddr), c.tos), c.transport, c.flags));
+        let new = new.map(|c| ((either(c.laddr), either(c.faddr), 0), c.transport, c.flags));
+        let mut up = BTreeMap::new();
+        for (ends, transport, flags) in old.chain(new.filter(|(ends, ..)| ends.0.is_ipv6())) {
+            if transport.starts_with(b"infiniband") {
+                *up.entry(ends).or_default() |=
+                    u32::from(flags) & RDS_INFO_CONNECTION_FLAG_CONNECTED != 0;
+            }
+        }
+        Ok(Self(up))
+    }
+
+    /// The table of IPv6 connections has no type of service, so there it is whether any is up.
+    fn is_up(&self, (local, far, tos): Ends) -> Option<bool> {
+        let tos = if local.is_ipv6() { 0 } else { tos };
+        self.0.get(&(local, far, tos)).copied()
+    }
 }
 
 #[derive(Default)]
@@ -55,14 +69,11 @@ impl Watcher {
             return Ok(());
         }
         let socket = sys::socket(libc::AF_RDS, libc::SOCK_SEQPACKET, 0)?;
-        let up = connections(&socket)?;
-        let unsent = messages(&socket, [RDS_INFO_SEND_MESSAGES, RDS6_INFO_SEND_MESSAGES])?;
-        let mut sent = messages(
-            &socket,
-            [RDS_INFO_RETRANS_MESSAGES, RDS6_INFO_RETRANS_MESSAGES],
-        )?;
+        let connections = Connections::read(&socket)?;
+        let unsent = messages(&socket, RDS6_INFO_SEND_MESSAGES)?;
+        let mut sent = messages(&socket, RDS6_INFO_RETRANS_MESSAGES)?;
         // RDS asks for an acknowledgement only now and then, so a healthy idle connection has some.
-        sent.retain(|(ends, ..)| up.get(ends) == Some(&false));
+        sent.retain(|&(ends, ..)| connections.is_up(ends) == Some(false));
 
         let mut queues = BTreeMap::<Ends, Waiting>::new();
         for (ends, sequence, length) in sent.into_iter().chain(unsent) {
@@ -87,7 +98,7 @@ impl Watcher {
                     laddr: ends.0.to_string(),
                     faddr: ends.1.to_string(),
                     tos: ends.2,
-                    connected: *up.get(&ends)?,
+                    connected: connections.is_up(ends)?,
                     waiting,
                 })
             }));

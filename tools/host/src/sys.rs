@@ -69,8 +69,7 @@ pub fn rds_info<T: Plain>(socket: &File, table: u32) -> io::Result<Vec<T>> {
                 return Ok(rows.filter_map(T::read).collect());
             }
             (_, Some(libc::ENOSPC)) => bytes.resize(length as usize * 2, 0),
-            // The kernel has no IPv6.
-            (_, Some(libc::ENOPROTOOPT)) => return Ok(Vec::new()),
+            (_, Some(libc::ENOPROTOOPT)) => return Err(io::Error::other("it takes CONFIG_IPV6")),
             _ => return Err(error),
         }
     }
