@@ -41,7 +41,7 @@ tree_source() {
 	[[ -f $tree/rust/kernel/lib.rs ]] ||
 		die "KDIR=$1 is no kernel source tree with Rust: name a full tree of Linux 7.2 or later"
 	tree=$(realpath "$tree")
-	need_tool rsync rsync
+	command -v rsync >/dev/null || install_on_host rsync
 	SOURCE=$CACHE/linux-tree-$(digest <<<"$tree")
 	[[ -d $SOURCE ]] || need_space 2 "a copy of $tree"
 	SOURCE_CHANGED=$(rsync -rlpt --delete --itemize-changes --exclude={.git,/.config,/include/config} \

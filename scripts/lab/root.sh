@@ -10,10 +10,10 @@ host_mirror() {
 	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | head -n 1
 }
 
-install_mmdebstrap() {
-	apt-get update &&
-		DEBIAN_FRONTEND=noninteractive apt-get install -y mmdebstrap debian-archive-keyring
-}
+apt_install() { apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y "$@"; }
+
+# install_on_host PACKAGE...
+install_on_host() { step "installing $1 on the host" "$CACHE/root.log" apt_install "$@"; }
 
 # bootstrap DIR OPTION...: unpacks Debian into DIR.new, so that an interrupted run leaves no half
 # root in use.
@@ -23,7 +23,7 @@ bootstrap() {
 	need_space 4 "the Debian root"
 	if ! command -v mmdebstrap >/dev/null || [[ -z $(host_mirror) ]] ||
 		[[ ! -e /usr/share/keyrings/debian-archive-keyring.gpg ]]; then
-		step "installing mmdebstrap on the host" "$CACHE/root.log" install_mmdebstrap
+		install_on_host mmdebstrap debian-archive-keyring
 	fi
 	mirror=$(host_mirror)
 	apt-config dump | grep -E '^Acquire::https?::' >"$CACHE/apt.conf" || true
