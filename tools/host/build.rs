@@ -19,7 +19,11 @@ fn main() {
         .args(["--", &format!("--target={}", variable("TARGET"))])
         .status();
     if !status.is_ok_and(|status| status.success()) {
-        eprintln!("error: bindgen failed. On Debian: apt install bindgen linux-libc-dev");
+        eprintln!(
+            "error: bindgen failed. This needs bindgen 0.71 or later, and the headers of Linux.\n\
+             On Debian 13: apt install bindgen linux-libc-dev\n\
+             Where bindgen is older: cargo install --locked bindgen-cli"
+        );
         exit(1);
     }
 }

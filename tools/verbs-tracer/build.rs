@@ -53,8 +53,10 @@ fn generate_bindings(out: &Path) {
             .args(["--formatter", "none", "--output"])
             .arg(out.join("bindings.rs"))
             .args(["--", &format!("--target={}", variable("TARGET"))]),
-        "The verbs tracer needs bindgen and the headers of libibverbs, LTTng-UST 2.13 and \
-         Linux 6.4, or later ones.\nOn Debian: apt install bindgen libibverbs-dev liblttng-ust-dev",
+        "The verbs tracer needs bindgen 0.71 and the headers of libibverbs, LTTng-UST 2.13 and \
+         Linux 6.4, or later ones.\n\
+         On Debian 13: apt install bindgen libibverbs-dev liblttng-ust-dev\n\
+         Where bindgen is older: cargo install --locked bindgen-cli",
     );
 }
 
