@@ -53,8 +53,9 @@ pub fn interrupted() -> bool {
     INTERRUPTED.get().is_some_and(|flag| flag.load(Relaxed))
 }
 
-/// Starts a program, but first gives `prepare` the process id that it will have.
-pub fn spawn_after(mut command: Command, prepare: impl FnOnce(u32)) -> io::Result<Child> {
+/// Starts a program, but first gives `prepare` the process id that it will have. If that returns
+/// false, the program does not run.
+pub fn spawn_after(mut command: Command, prepare: impl FnOnce(u32) -> bool) -> io::Result<Child> {
     let (mut ours, mut theirs) = UnixStream::pair()?;
     // The child inherits both ends, so it would not notice if this process were killed.
     theirs.set_read_timeout(Some(Duration::from_secs(60)))?;
@@ -67,10 +68,10 @@ pub fn spawn_after(mut command: Command, prepare: impl FnOnce(u32)) -> io::Resul
     let spawning = std::thread::spawn(move || command.spawn());
     let mut pid = [0; 4];
     // These fail only if there is no child, or it has been killed, which the result will show.
-    if ours.read_exact(&mut pid).is_ok() {
-        prepare(u32::from_ne_bytes(pid));
+    if ours.read_exact(&mut pid).is_ok() && prepare(u32::from_ne_bytes(pid)) {
         let _ = ours.write_all(&[0]);
     }
+    let _ = ours.shutdown(std::net::Shutdown::Write);
     spawning.join().expect("spawning does not panic")
 }
 
@@ -144,10 +145,16 @@ mod tests {
         let child = spawn_after(command, |pid| {
             std::thread::sleep(Duration::from_millis(100));
             std::fs::write(folder.path().join(pid.to_string()), "").unwrap();
+            true
         });
         assert!(child.unwrap().wait().unwrap().success());
 
-        let missing = spawn_after(Command::new("/no/such/program"), |_| ());
+        let missing = spawn_after(Command::new("/no/such/program"), |_| true);
         assert_eq!(missing.unwrap_err().kind(), io::ErrorKind::NotFound);
+    }
+
+    #[test]
+    fn a_program_that_is_refused_does_not_run() {
+        assert!(spawn_after(Command::new("true"), |_| false).is_err());
     }
 }

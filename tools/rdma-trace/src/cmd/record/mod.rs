@@ -198,6 +198,7 @@ fn launch(
             ..Program::default()
         });
         written = recorder.add_samples(sampling.take());
+        written.is_ok()
     });
     written.and(child.with_context(|| format!("cannot run {file:?}")))
 }
