@@ -89,6 +89,18 @@ pub(crate) fn read_nofault<T: Plain>(place: *const T) -> Option<T> {
 pub(crate) struct Text<const N: usize>(pub(crate) [u8; N]);
 
 impl<const N: usize> Text<N> {
+    /// As [`read_nofault`], but empty where that fails. Inlined, it is filled where it will stay.
+    #[inline(always)]
+    pub(crate) fn peek(place: *const [u8; N]) -> Self {
+        let mut text = Self([0; N]);
+        let (to, from) = (text.0.as_mut_ptr().cast(), place.cast());
+        // SAFETY: It takes any source, in any context, and writes only the `N` bytes of `text`.
+        if unsafe { kernel::bindings::copy_from_kernel_nofault(to, from, N) } != 0 {
+            text.0.fill(0);
+        }
+        text
+    }
+
     pub(crate) fn get(&self) -> &BStr {
         BStr::from_bytes(self.0.split(|&byte| byte == 0).next().unwrap_or_default())
     }
@@ -105,6 +117,18 @@ pub(crate) unsafe fn c_str<'a>(text: *const c_char) -> &'a CStr {
     }
     // SAFETY: `text` is not null, so the caller promises a string that is unchanged for `'a`.
     unsafe { CStr::from_char_ptr(text) }
+}
+
+/// Whether a driver's string is `expected`, without first measuring it.
+///
+/// # Safety
+///
+/// `text` must be null, or point to a NUL-terminated string that does not change.
+#[inline]
+pub(crate) unsafe fn c_str_is(text: *const c_char, expected: &CStr) -> bool {
+    let mut bytes = expected.to_bytes_with_nul().iter().enumerate();
+    // SAFETY: A byte is read only if those before it equal `expected`'s, and so are not the NUL.
+    !text.is_null() && bytes.all(|(index, &byte)| unsafe { *text.add(index) } == byte)
 }
 
 /// Declares views: `struct Name(c_type);`.
@@ -156,19 +180,25 @@ macro_rules! read {
 }
 pub(crate) use read;
 
-/// Reads a member of a structure that may have been freed: `peek!(qp => bindings::ib_qp, qp_num)`.
-macro_rules! peek {
+/// The address of a member of a structure that may have been freed, written as for [`peek!`].
+macro_rules! place {
     ($pointer:expr => $type:ty, $($field:ident).+) => {{
         let structure: *const $type = $pointer;
         let place = structure.wrapping_byte_add(::core::mem::offset_of!($type, $($field).+));
-        $crate::hooks::view::read_nofault($crate::hooks::view::member_type(place, |structure| {
-            &structure.$($field).+
-        }))
+        $crate::hooks::view::member_type(place, |structure| &structure.$($field).+)
     }};
+}
+pub(crate) use place;
+
+/// Reads a member of a structure that may have been freed: `peek!(qp => bindings::ib_qp, qp_num)`.
+macro_rules! peek {
+    ($($member:tt)+) => {
+        $crate::hooks::view::read_nofault($crate::hooks::view::place!($($member)+))
+    };
 }
 pub(crate) use peek;
 
-/// For [`peek!`]: gives `place` the type of the member that the function, which is not called, names.
+/// For [`place!`]: gives `place` the type of the member that the function, which is not called, names.
 pub(crate) fn member_type<S, T>(place: *const S, _: fn(&S) -> &T) -> *const T {
     place.cast()
 }

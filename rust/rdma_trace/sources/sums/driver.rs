@@ -11,7 +11,7 @@ use crate::hooks::{
     tracepoint::tracepoints,
     view::{c_str, read, read_once, views, View},
 };
-use core::{net::Ipv4Addr, ptr::null};
+use core::ptr::null;
 use kernel::prelude::*;
 
 crate::hooks::view::bindings!("sums");
@@ -38,7 +38,7 @@ tracepoints! {
 
 impl Address {
     /// Returns the IP address and the port.
-    fn get(&self) -> Option<([u8; 16], u16)> {
+    fn get(&self) -> Option<([u32; 4], u16)> {
         let v4 = self.as_raw().cast::<bindings::sockaddr_in>();
         let v6 = self.as_raw().cast::<bindings::sockaddr_in6>();
         // SAFETY: A `sockaddr_storage` has the size and the alignment for either type, and both
@@ -46,10 +46,12 @@ impl Address {
         unsafe {
             let address = match read_once(&raw const (*v4).sin_family).into() {
                 bindings::AF_INET => {
-                    let bytes = read_once(&raw const (*v4).sin_addr.s_addr).to_ne_bytes();
-                    Ipv4Addr::from(bytes).to_ipv6_mapped().octets()
+                    let address = read_once(&raw const (*v4).sin_addr.s_addr);
+                    [0, 0, 0xffff, u32::from_be(address)]
                 }
-                bindings::AF_INET6 => read_once(&raw const (*v6).sin6_addr.in6_u.u6_addr8),
+                bindings::AF_INET6 => {
+                    read_once(&raw const (*v6).sin6_addr.in6_u.u6_addr32).map(u32::from_be)
+                }
                 _ => return None,
             };
             Some((address, u16::from_be(read_once(&raw const (*v4).sin_port))))

@@ -12,8 +12,8 @@ const MAX_NAME: usize = 24;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Peer {
-    /// An IPv4 address is mapped to IPv6.
-    pub(super) address: [u8; 16],
+    /// An IPv4 address is mapped to IPv6. Bytes would be copied one by one.
+    pub(super) address: [u32; 4],
     /// The port of a server. A client's changes with each connection, so it has none.
     pub(super) port: Option<u16>,
 }
@@ -30,7 +30,8 @@ impl Peer {
 
 impl fmt::Display for Peer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let address = Ipv6Addr::from(self.address).to_canonical();
+        let append = |bits: u128, word| (bits << 32) | u128::from(word);
+        let address = Ipv6Addr::from_bits(self.address.into_iter().fold(0, append)).to_canonical();
         match self.port {
             Some(port) => write!(out, "{}", SocketAddr::new(address, port)),
             None => write!(out, "{address}"),
@@ -47,11 +48,8 @@ pub(super) struct RowKey {
 
 impl Key for RowKey {
     fn fold(self) -> u64 {
-        (
-            self.operation,
-            u128::from_be_bytes(self.peer.address) as u64,
-        )
-            .fold()
+        let [.., high, low] = self.peer.address;
+        (self.operation, high ^ low).fold()
     }
 }
 

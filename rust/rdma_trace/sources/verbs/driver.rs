@@ -13,7 +13,7 @@ use super::{
 use crate::hooks::{
     function::{driver, functions, Around, Call, Driver, Function, Handler, Site},
     random,
-    view::{c_str, peek, read, read_nofault, read_once, refinements, views, Text, View},
+    view::{c_str_is, peek, place, read, read_nofault, read_once, refinements, views, Text, View},
     Counter, Group, Hook, Hooks,
 };
 use kernel::{
@@ -95,8 +95,9 @@ functions! {
 pub(super) struct Device(*mut ib::ib_device);
 
 impl Device {
+    #[inline(always)]
     pub(super) fn name(self) -> Text<{ ib::IB_DEVICE_NAME_MAX as usize }> {
-        Text(peek!(self.0 => ib::ib_device, name).unwrap_or_else(pin_init::zeroed))
+        Text::peek(place!(self.0 => ib::ib_device, name))
     }
 
     pub(super) fn has_known_provider(self) -> bool {
@@ -135,7 +136,7 @@ impl Cq {
         let owner = read!(self.res.kern_name);
         // SAFETY: It is null, or the `KBUILD_MODNAME` of the module that allocated this queue,
         // which frees the queue before it is unloaded.
-        (unsafe { c_str(owner) }) == c"mlx5_ib"
+        unsafe { c_str_is(owner, c"mlx5_ib") }
     }
 }
 

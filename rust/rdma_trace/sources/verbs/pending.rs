@@ -9,20 +9,16 @@
 //! returns. Such a completion is held until the post does return: if the provider refused that
 //! send, the completion was another's.
 
+mod queue;
+
 use super::{
-    slots::{Far, Slots},
+    slots::Far,
     work::{Request, Route},
 };
 use crate::hooks::{Counter, Table};
-use core::ops::Range;
 use kernel::prelude::*;
-
-/// The most sends that one queue holds, which bounds every loop here.
-const MAX_SENDS: u64 = 8192;
-
-/// Tasks can reach the provider in another order than they reached the hook, but a send cannot be
-/// overtaken by more than its queue holds. After that, its completion was missed.
-const MAX_OVERTAKEN: u16 = MAX_SENDS as u16;
+pub(super) use queue::Sent;
+use queue::{Locked, Queue, Signalling, MAX_SENDS, SWEEP};
 
 /// What a poll returned for a send.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,29 +33,6 @@ impl Polled {
     pub(super) fn failed(self) -> bool {
         self.status != 0
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Stage {
-    /// Its post has not returned.
-    Posting,
-    /// Its post has not returned, and it holds a completion.
-    Holding(Polled),
-    Accepted,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Sent {
-    pub(super) seq: u64,
-    pub(super) posted: u64,
-    pub(super) msg_len: u32,
-    pub(super) lqpn: u32,
-    pub(super) opcode: u8,
-    wr_id: u64,
-    flagged: bool,
-    internal: bool,
-    overtaken: u16,
-    stage: Stage,
 }
 
 /// What became of a completion.
@@ -77,50 +50,6 @@ pub(super) struct Accepted {
     pub(super) signalled: bool,
     /// The send and its completion, if that came before the post returned.
     pub(super) completed: Option<(Sent, Polled)>,
-}
-
-/// Which sends of a queue pair complete when they succeed.
-#[derive(Clone, Copy, PartialEq)]
-enum Signalling {
-    /// Those with `IB_SEND_SIGNALED`.
-    Flagged,
-    All,
-    /// It was created before tracing began, and ib_core does not keep `sq_sig_type`.
-    Unknown,
-    /// As `Unknown`, but a send with this `wr_id` and without the flag has completed.
-    PresumedAll(u64),
-}
-
-impl Signalling {
-    fn signals(self, sent: &Sent) -> bool {
-        sent.flagged || (matches!(self, Self::All | Self::PresumedAll(_)) && !sent.internal)
-    }
-}
-
-/// A send queue. Its sends are in the slots `first..end` by rising `seq`, unless they were evicted.
-#[derive(Clone, Copy)]
-struct Queue {
-    first: u64,
-    end: u64,
-    next_seq: u64,
-    cq: usize,
-    signalling: Signalling,
-    sends: Slots<Sent>,
-}
-
-impl Queue {
-    /// A post takes more than a nanosecond. So numbers that start at the time are above all that
-    /// the queue pair has had, even from before it was evicted or the module was reloaded.
-    fn new(Route { qp, cq }: Route, signalling: Signalling, now: u64) -> Self {
-        Self {
-            first: now,
-            end: now,
-            next_seq: now,
-            cq,
-            signalling,
-            sends: Slots::new(qp),
-        }
-    }
 }
 
 pub(super) struct Counters {
@@ -142,180 +71,6 @@ impl Counters {
     }
 }
 
-/// One queue, with its lock held.
-struct Locked<'a> {
-    queue: &'a mut Queue,
-    far: &'a Far<Sent>,
-    counters: &'a Counters,
-}
-
-impl Locked<'_> {
-    fn slots(&self) -> Range<u64> {
-        self.queue.first..self.queue.end
-    }
-
-    fn change<R>(&mut self, slot: u64, f: impl FnOnce(&mut Sent) -> R) -> Option<R> {
-        self.queue.sends.change(self.far, slot, f)
-    }
-
-    fn take(&mut self, slot: u64) -> Option<Sent> {
-        self.queue.sends.take(self.far, slot)
-    }
-
-    fn put(&mut self, slot: u64, sent: Sent) {
-        self.queue.sends.put(self.far, slot, sent);
-    }
-
-    fn push(&mut self, request: &Request, now: u64) {
-        let Range { start, end } = self.slots();
-        if end.wrapping_sub(start) >= MAX_SENDS {
-            let oldest = self.take(start);
-            self.counters.evicted.add(oldest.is_some().into());
-            self.queue.first = start.wrapping_add(1);
-        }
-        // The evidence may have been a signalled send with this `wr_id` from before tracing began.
-        if request.flagged() && self.queue.signalling == Signalling::PresumedAll(request.wr_id) {
-            self.queue.signalling = Signalling::Unknown;
-        }
-        let sent = Sent {
-            seq: self.queue.next_seq,
-            posted: now,
-            msg_len: request.msg_len,
-            lqpn: request.number,
-            opcode: request.opcode,
-            wr_id: request.wr_id,
-            flagged: request.flagged(),
-            internal: request.internal(),
-            overtaken: 0,
-            stage: Stage::Posting,
-        };
-        self.put(end, sent);
-        self.queue.end = end.wrapping_add(1);
-        self.queue.next_seq = sent.seq.wrapping_add(1);
-    }
-
-    /// Returns the first send in `slots` that is `wanted`, and its slot.
-    fn search(
-        &mut self,
-        mut slots: impl Iterator<Item = u64>,
-        mut wanted: impl FnMut(u64, &Sent) -> bool,
-    ) -> Option<(u64, Sent)> {
-        slots.find_map(|slot| {
-            self.change(slot, |sent| wanted(slot, sent).then_some((slot, *sent)))?
-        })
-    }
-
-    fn accept(&mut self, seq: u64) -> Option<Accepted> {
-        // It is in this slot, unless later sends have gone.
-        let later = self.queue.next_seq.wrapping_sub(seq);
-        let start = self.queue.end.saturating_sub(later).max(self.queue.first);
-        let mark = |sent: &mut Sent| {
-            let stage = (sent.seq == seq).then_some(sent.stage)?;
-            sent.stage = Stage::Accepted;
-            Some(Sent { stage, ..*sent })
-        };
-        let (slot, sent) =
-            (start..self.queue.end).find_map(|slot| Some((slot, self.change(slot, mark)??)))?;
-        let signalled = self.queue.signalling.signals(&sent);
-        let completed = if let Stage::Holding(polled) = sent.stage {
-            self.finish(slot, &sent, polled);
-            Some((sent, polled))
-        } else {
-            None
-        };
-        Some(Accepted {
-            signalled,
-            completed,
-        })
-    }
-
-    fn refuse(&mut self, seq: u64) -> Option<Polled> {
-        let (slot, sent) = self
-            .search(self.slots().rev(), |_, sent| sent.seq <= seq)
-            .filter(|(_, sent)| sent.seq == seq)?;
-        // Closing the gap keeps a consumer that retries a full queue from evicting its live sends.
-        self.take(slot);
-        for later in slot.wrapping_add(1)..self.queue.end {
-            if let Some(moved) = self.take(later) {
-                self.put(later.wrapping_sub(1), moved);
-            }
-        }
-        self.queue.end = self.queue.end.wrapping_sub(1);
-        match sent.stage {
-            Stage::Holding(polled) => Some(polled),
-            _ => None,
-        }
-    }
-
-    /// Returns the send that a completion belongs to, and its slot.
-    fn find(&mut self, polled: Polled) -> Option<(u64, Sent)> {
-        let signalling = self.queue.signalling;
-        let mut unsignalled = None;
-        let found = self.search(self.slots(), |slot, sent| {
-            if sent.wr_id != polled.wr_id || matches!(sent.stage, Stage::Holding(_)) {
-                return false;
-            }
-            unsignalled.get_or_insert((slot, *sent));
-            polled.failed() || signalling.signals(sent)
-        });
-        if found.is_none() && unsignalled.is_some() && signalling == Signalling::Unknown {
-            self.queue.signalling = Signalling::PresumedAll(polled.wr_id);
-            return unsignalled;
-        }
-        found
-    }
-
-    fn complete(&mut self, polled: Polled) -> Join {
-        let Some((slot, sent)) = self.find(polled) else {
-            return Join::Unmatched;
-        };
-        if sent.stage == Stage::Accepted {
-            self.finish(slot, &sent, polled);
-            return Join::Joined(sent);
-        }
-        self.change(slot, |sent| sent.stage = Stage::Holding(polled));
-        Join::Held
-    }
-
-    /// Removes the send that has completed, and retires the unsignalled ones before it.
-    fn finish(&mut self, slot: u64, completed: &Sent, polled: Polled) {
-        self.take(slot);
-        // What stays moves up, so that the next search has no gap to cross.
-        let mut first = slot.wrapping_add(1);
-        for earlier in (self.queue.first..slot).rev() {
-            let Some(mut sent) = self.take(earlier) else {
-                continue;
-            };
-            if sent.stage == Stage::Accepted {
-                // If all were signalled, this one would have completed first.
-                let passed_over = completed.flagged && !sent.flagged && !polled.failed();
-                if passed_over && matches!(self.queue.signalling, Signalling::PresumedAll(_)) {
-                    self.queue.signalling = Signalling::Unknown;
-                }
-                if !self.queue.signalling.signals(&sent) {
-                    self.counters.retired.add(1);
-                    continue;
-                }
-                if sent.overtaken >= MAX_OVERTAKEN {
-                    self.counters.dropped.add(1);
-                    continue;
-                }
-                sent.overtaken = sent.overtaken.saturating_add(1);
-            }
-            first = first.wrapping_sub(1);
-            self.put(first, sent);
-        }
-        self.queue.first = first;
-    }
-
-    fn clear(&mut self) {
-        for slot in self.slots() {
-            self.take(slot);
-        }
-        self.queue.first = self.queue.end;
-    }
-}
-
 /// The send queues, by the address of their queue pair.
 pub(super) struct Pending {
     queues: Table<usize, Queue>,
@@ -333,7 +88,19 @@ impl Pending {
         })
     }
 
+    /// Returns how many sends are open. It removes all retired ones first, so it is not for a handler.
     pub(super) fn len(&self) -> u64 {
+        for (qp, _) in self
+            .queues
+            .copies()
+            .filter(|(_, own)| own.swept < own.first)
+        {
+            for _ in 0..=MAX_SENDS / SWEEP {
+                if self.with_queue(qp, |queue| Some(queue.sweep(SWEEP))) != Some(true) {
+                    break;
+                }
+            }
+        }
         let near = self.queues.copies().map(|(_, own)| own.sends.near_len());
         near.fold(self.far.len(), u64::saturating_add)
     }
@@ -395,7 +162,7 @@ impl Pending {
     pub(super) fn complete(&self, route: Route, polled: Polled) -> Join {
         // A failed receive looks like a failed send, but may come from another completion queue.
         self.with_queue(route.qp, |queue| {
-            (queue.queue.cq == route.cq).then(|| queue.complete(polled))
+            (queue.queue.cq == route.cq).then(|| queue.complete(polled))?
         })
         .unwrap_or(Join::Unmatched)
     }

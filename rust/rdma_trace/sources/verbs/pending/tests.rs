@@ -5,7 +5,7 @@
 #[allow(unsafe_code)]
 #[kernel::macros::kunit_tests(rdma_trace_verbs_pending)]
 mod suite {
-    use super::super::*;
+    use super::super::{queue::MAX_OVERTAKEN, *};
     use crate::sources::verbs::ib;
 
     const ROUTE: Route = Route { qp: 64, cq: 128 };
@@ -68,6 +68,84 @@ mod suite {
             [(); 3].map(|()| join(&pending, 7, FLUSHED)),
             [Some(3), Some(4), None]
         );
+        Ok(())
+    }
+
+    /// Returns how many sends a search for a signalled one looks at, if there is none.
+    fn steps(pending: &Pending) -> u64 {
+        let steps = Counter::new();
+        let count = |_: &Sent| {
+            steps.add(1);
+            false
+        };
+        pending.with_queue(ROUTE.qp, |queue| queue.search(true, usize::MAX, count));
+        steps.get()
+    }
+
+    #[test]
+    fn a_completion_costs_no_more_after_thousands_of_unsignalled_sends() -> Result {
+        let (pending, before) = (queue(Some(false))?, COUNTERS.retired.get());
+        let retired = || COUNTERS.retired.get() - before;
+        for index in 1..=8000 {
+            post(&pending, &[(7, index % 3000 == 0)]);
+        }
+        assert_eq!(steps(&pending), 5);
+        assert_eq!((join(&pending, 7, 0), retired()), (Some(2999), SWEEP));
+        assert_eq!((join(&pending, 7, 0), retired()), (Some(5999), 2 * SWEEP));
+        post(&pending, &[(7, false)]);
+        assert_eq!(retired(), 2 * SWEEP + 2);
+        assert_eq!(join(&pending, 7, FLUSHED), Some(6000));
+        assert_eq!((pending.len(), retired()), (2000, 5998));
+        Ok(())
+    }
+
+    #[test]
+    fn a_series_of_strangers_is_seldom_sought_in_the_whole_queue() -> Result {
+        let pending = queue(Some(true))?;
+        for wr_id in 0..100 {
+            post(&pending, &[(wr_id, true)]);
+        }
+        let ids = [200, 201, 99, 99, 98, 200, 201, 0];
+        let joined = [None, None, None, Some(99), Some(98), None, None, Some(0)];
+        assert_eq!(ids.map(|wr_id| join(&pending, wr_id, 0)), joined);
+        Ok(())
+    }
+
+    #[test]
+    fn it_behaves_as_a_list_whatever_the_order_of_posts() -> Result {
+        let pending = queue(Some(false))?;
+        // Each send's `seq`, `wr_id`, flag, and whether it was accepted.
+        let mut list: KVec<(u64, u64, bool, bool)> = KVec::new();
+        let mut state = 1_u64;
+        let mut below = |bound: usize| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
+            (state >> 33) as usize % bound.max(1)
+        };
+        for _ in 0..20_000 {
+            let (choice, start_at) = (below(100), below(list.len()));
+            let posting = (start_at..list.len()).find(|&at| !list[at].3);
+            match (choice, posting) {
+                (0..45, _) => {
+                    let (wr_id, flagged) = (below(3) as u64, below(8) == 0);
+                    let seq = start(&pending, &[(wr_id, flagged)]);
+                    list.push((seq, wr_id, flagged, false), GFP_KERNEL)?;
+                }
+                (45..90, Some(at)) => list[at].3 = pending.accept(ROUTE.qp, list[at].0).is_some(),
+                (90..94, Some(at)) => {
+                    assert_eq!(pending.refuse(ROUTE.qp, list.remove(at)?.0), None)
+                }
+                (94.., _) => {
+                    let (wr_id, failed) = (below(3) as u64, choice == 99);
+                    let own = list.iter().find(|own| own.1 == wr_id && (own.2 || failed));
+                    let Some(&(seq, .., true)) = own else {
+                        continue;
+                    };
+                    assert_eq!(join(&pending, wr_id, u8::from(failed)), Some(seq));
+                    list.retain(|own| own.0 > seq || (own.0 < seq && (own.2 || !own.3)));
+                }
+                _ => assert_eq!(pending.len(), list.len() as u64),
+            }
+        }
         Ok(())
     }
 
