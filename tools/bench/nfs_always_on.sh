@@ -22,7 +22,8 @@ measure() {
 # under ARGUMENT...: of rdma-trace. A server must have counted every write.
 under() {
 	start_command watcher "$@"
-	sleep 1
+	# Its first two samples learn what later ones only check.
+	sleep 3
 	measure >result
 	if [[ $1 == serve ]]; then
 		wait_for 5 has_counted watcher $((ROUNDS * WRITES))

@@ -319,10 +319,7 @@ impl Analysis {
         if settings.question != Question::Events {
             let caveats = self.subsystems.iter().flat_map(|s| s.caveats(model));
             caveats.for_each(|caveat| coverage.doubt(model.now, caveat));
-            coverage.subsystems = ALL
-                .iter()
-                .map(|s| self.dispatch.watched(model, s))
-                .collect();
+            coverage.subsystems = self.dispatch.watched(model);
         }
         if settings.question == Question::Stuck && model.now - model.start < settings.stall_after {
             coverage.doubt(

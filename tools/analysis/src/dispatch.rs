@@ -27,8 +27,12 @@ pub(crate) struct Dispatch {
     /// Sentences on the events that lack a field.
     pub unreadable: BTreeSet<String>,
     /// The silent systems as they were last seen, and the facts that the events then did not show.
-    unseen: Option<(BTreeMap<String, String>, Vec<Unseen>)>,
+    unseen: Option<(Silent, Vec<Unseen>)>,
+    /// The same for how each subsystem was watched, which also depends on whether there are samples.
+    watched: Option<(Silent, bool, Vec<Watched>)>,
 }
+
+type Silent = BTreeMap<String, String>;
 
 /// A fact, and the sentence that says why it is not seen.
 type Unseen = (&'static Fact, String);
@@ -71,6 +75,7 @@ impl Dispatch {
             bound,
             unreadable,
             unseen: None,
+            watched: None,
         }
     }
 
@@ -149,7 +154,24 @@ impl Dispatch {
             .collect()
     }
 
-    pub fn watched(&self, model: &Model, subsystem: &Descriptor) -> Watched {
+    /// How each subsystem of the registry is watched at present.
+    pub fn watched(&mut self, model: &Model) -> Vec<Watched> {
+        let (silent, sampled) = (&model.host.silent, model.coverage.samples > 0);
+        let known = self.watched.take();
+        let known = known.filter(|known| (&known.0, known.1) == (silent, sampled));
+        let known = known.unwrap_or_else(|| {
+            let all = ALL.iter().map(|own| self.watched_of(model, own));
+            (silent.clone(), sampled, all.collect())
+        });
+        let all = ALL.iter().zip(&self.watched.insert(known).2);
+        all.map(|(subsystem, watched)| Watched {
+            in_use: (subsystem.in_use)(model),
+            ..watched.clone()
+        })
+        .collect()
+    }
+
+    fn watched_of(&self, model: &Model, subsystem: &Descriptor) -> Watched {
         let events = subsystem
             .handlers
             .iter()
@@ -177,7 +199,7 @@ impl Dispatch {
             subsystem: subsystem.name,
             providers: providers.into_iter().collect(),
             unseen: unseen.map(|fact| fact.what).collect(),
-            in_use: (subsystem.in_use)(model),
+            in_use: false,
         }
     }
 }

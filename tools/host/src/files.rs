@@ -3,7 +3,8 @@
 //! The kernel's small files.
 
 use std::collections::BTreeSet;
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -28,7 +29,13 @@ fn module_names(list: &str) -> BTreeSet<String> {
 }
 
 pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(&std::fs::read(path)?).into())
+    // Through `take` the file is not asked for its size, which these do not know.
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path)?.take(u64::MAX).read_to_end(&mut bytes)?;
+    Ok(match std::str::from_utf8(&bytes) {
+        Ok(text) => text.into(),
+        Err(_) => String::from_utf8_lossy(&bytes).into(),
+    })
 }
 
 /// The names in a directory, sorted. Empty if it cannot be read.

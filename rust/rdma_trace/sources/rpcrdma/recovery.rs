@@ -11,12 +11,20 @@ use crate::{
     hooks::{now, view::View, Counter, Hooks, Sensor, Stats, Table},
     params,
 };
-use kernel::{fmt, prelude::*};
+use kernel::{
+    fmt,
+    prelude::*,
+    sync::atomic::{Atomic, Relaxed},
+};
 
 static EVICTED: Counter = Counter::new();
 
-/// The transports that are not healthy.
-pub(super) struct Recoveries(Table<usize, Connection>);
+pub(super) struct Recoveries {
+    /// The transports that are not healthy.
+    table: Table<usize, Connection>,
+    /// How many those are, with any that were evicted. While it is 0, an RPC takes no lock here.
+    count: Atomic<i32>,
+}
 
 /// Why a connection is gone, when no completion and no post has failed.
 fn lost(locked: &Locked) -> Fault {
@@ -27,12 +35,21 @@ fn lost(locked: &Locked) -> Fault {
 }
 
 impl Recoveries {
+    fn update<R>(&self, transport: &Transport, f: impl FnOnce(&mut Option<Connection>) -> R) -> R {
+        self.table.update(transport.address(), |state| {
+            let before = i32::from(state.is_some());
+            let result = f(state);
+            self.count.add(i32::from(state.is_some()) - before, Relaxed);
+            result
+        })
+    }
+
     /// A first connection that fails breaks nothing. Neither does the last disconnect, which comes
     /// after `xprt_destroy` and would leave state that nothing removes.
     fn step(&self, transport: &Transport, step: impl FnOnce(&mut Option<Connection>, u64)) {
         if transport.is_in_service() {
             let now = now();
-            self.0.update(transport.address(), |state| step(state, now));
+            self.update(transport, |state| step(state, now));
         }
     }
 
@@ -69,10 +86,13 @@ impl Recoveries {
     }
 
     fn unmapped(&self, mr: &Mr) {
+        if self.count.load(Relaxed) == 0 {
+            return;
+        }
         let Some(transport) = mr.transport().filter(|_| mr.is_held_by_request()) else {
             return;
         };
-        if let Some(cause) = self.0.update(transport.address(), Connection::unmap) {
+        if let Some(cause) = self.update(transport, Connection::unmap) {
             rs_xprtrdma_recover_mr(|| RecoverMr {
                 mr: mr.as_raw().cast(),
                 handle: mr.handle(),
@@ -87,7 +107,7 @@ impl Recoveries {
     fn connected(&self, transport: &Transport, rc: i32) {
         if rc != 0 {
             self.fail(Some(transport), Cause::CmEvent, driver::cm_event(rc));
-        } else if let Some(outage) = self.0.update(transport.address(), Connection::connect) {
+        } else if let Some(outage) = self.update(transport, Connection::connect) {
             transport.with_peer(|addr, port| {
                 rs_xprtrdma_recovery(|| Recovery {
                     duration_ns: now().saturating_sub(outage.since),
@@ -108,7 +128,10 @@ impl Sensor for Recoveries {
     }
 
     fn new() -> impl PinInit<Self, Error> {
-        Table::new(params::max_transports(), &EVICTED).map(Self)
+        Table::new(params::max_transports(), &EVICTED).map(|table| Self {
+            table,
+            count: Atomic::new(0),
+        })
     }
 
     fn hooks(hooks: &mut Hooks<Self>) -> Result {
@@ -148,12 +171,12 @@ impl Sensor for Recoveries {
         hooks.add(driver::xprtrdma_connect(Self::connected))?;
         hooks.add(driver::xprt_destroy(|this: &Self, any| {
             any.rdma()
-                .and_then(|transport| this.0.remove(transport.address()));
+                .and_then(|transport| this.update(transport, Option::take));
         }))
     }
 
     fn stats(state: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
-        stats.put("recoveries_open", state.map_or(0, |this| this.0.len()))?;
+        stats.put("recoveries_open", state.map_or(0, |this| this.table.len()))?;
         stats.put("recoveries_evicted", EVICTED.get())
     }
 }
