@@ -99,7 +99,13 @@ impl Task {
         let procedure = read!(self.tk_msg.rpc_proc);
         // SAFETY: The description and its name are null, or constants of the module that made the
         // call, which stays until its tasks have ended.
-        unsafe { c_str(procedure.as_ref().map_or(null(), |own| own.p_name)) }
+        unsafe {
+            match procedure.as_ref().map_or(null(), |own| own.p_name) {
+                // As in `rpc_proc_name()`: sunrpc's ping has no name.
+                name if name.is_null() => c"NULL",
+                name => c_str(name),
+            }
+        }
     }
 }
 
