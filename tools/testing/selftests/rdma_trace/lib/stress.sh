@@ -158,13 +158,21 @@ toggle() {
 	dither
 }
 
-# toggle_everywhere COUNT: from tracefs, perf and BPF at once.
+# These files walk the tables that the hooks change and that toggling frees.
+read_tables() {
+	cat "$DEBUGFS"/rdma_trace/{hooks,stats,sums} >/dev/null 2>tables.err ||
+		[[ -n ${MODULE_RELOADS:-} ]] || fail "$(<tables.err)"
+	dither
+}
+
+# toggle_everywhere COUNT: from tracefs, perf and BPF at once, beside a reader of debugfs.
 toggle_everywhere() {
 	local kept=$TRACE
 	new_instance toggled
 	race repeat "$1" toggle "$TRACE"
 	race event_cycle perf rs_rpcrdma rs_xprtrdma_recover_mr "$1"
 	race event_cycle bpf rs_verbs rs_verbs_complete "$1"
+	race repeat "$1" read_tables
 	TRACE=$kept
 }
 
