@@ -2,5 +2,5 @@
 
 ifneq ($(and $(CONFIG_PROVE_LOCKING),$(CONFIG_RDS_RDMA),$(wildcard $(srctree)/net/rds/rds.h)),)
 obj-m += lockdep/lockdep_waiver.o
-CFLAGS_lockdep/lockdep_waiver.o := -I$(srctree)/net/rds
+CFLAGS_lockdep/lockdep_waiver.o := -I$(srctree)/net/rds -I$(srctree)/drivers/nvme/target
 endif
