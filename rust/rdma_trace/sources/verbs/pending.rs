@@ -88,8 +88,8 @@ impl Pending {
         })
     }
 
-    /// Returns how many sends are open. It removes all retired ones first, so it is not for a handler.
-    pub(super) fn len(&self) -> u64 {
+    /// Removes every retired send. That can take long, so it is not for a handler.
+    fn sweep_all(&self) {
         for (qp, _) in self
             .queues
             .copies()
@@ -101,6 +101,11 @@ impl Pending {
                 }
             }
         }
+    }
+
+    /// Sweeps, so that the counters are up to date, and returns how many sends are open.
+    pub(super) fn settle(&self) -> u64 {
+        self.sweep_all();
         let near = self.queues.copies().map(|(_, own)| own.sends.near_len());
         near.fold(self.far.len(), u64::saturating_add)
     }

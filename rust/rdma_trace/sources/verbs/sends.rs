@@ -186,7 +186,7 @@ impl Sensor for Sends {
     fn stats(state: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
         stats.put("requests_evicted", stash::EVICTED.get())?;
         stats.put("chains_truncated", driver::TRUNCATED.get())?;
-        stats.put("sends_open", state.map_or(0, |this| this.pending.len()))?;
+        stats.put("sends_open", state.map_or(0, |this| this.pending.settle()))?;
         stats.put("sends_retired", COUNTERS.retired.get())?;
         stats.put("sends_evicted", COUNTERS.evicted.get())?;
         stats.put("sends_dropped", COUNTERS.dropped.get())?;

@@ -63,7 +63,7 @@ mod suite {
         assert_eq!(post(&pending, &sends), 2);
         assert_eq!(join(&pending, 0, 0), None);
         assert_eq!(join(&pending, 7, 0), Some(2));
-        assert_eq!((pending.len(), COUNTERS.retired.get() - before), (2, 2));
+        assert_eq!((pending.settle(), COUNTERS.retired.get() - before), (2, 2));
         assert_eq!(
             [(); 3].map(|()| join(&pending, 7, FLUSHED)),
             [Some(3), Some(4), None]
@@ -95,7 +95,7 @@ mod suite {
         post(&pending, &[(7, false)]);
         assert_eq!(retired(), 2 * SWEEP + 2);
         assert_eq!(join(&pending, 7, FLUSHED), Some(6000));
-        assert_eq!((pending.len(), retired()), (2000, 5998));
+        assert_eq!((pending.settle(), retired()), (2000, 5998));
         Ok(())
     }
 
@@ -143,7 +143,7 @@ mod suite {
                     assert_eq!(join(&pending, wr_id, u8::from(failed)), Some(seq));
                     list.retain(|own| own.0 > seq || (own.0 < seq && (own.2 || !own.3)));
                 }
-                _ => assert_eq!(pending.len(), list.len() as u64),
+                _ => assert_eq!(pending.settle(), list.len() as u64),
             }
         }
         Ok(())
@@ -181,7 +181,7 @@ mod suite {
             assert_eq!(join(&pending, 1, 0), Some(0));
             post(&pending, &[(flagged_id, true)]);
             assert_eq!(join(&pending, flagged_id, 0), Some(2));
-            assert_eq!((pending.len(), post(&pending, &[(1, false)])), (0, 0));
+            assert_eq!((pending.settle(), post(&pending, &[(1, false)])), (0, 0));
         }
         Ok(())
     }
@@ -192,7 +192,7 @@ mod suite {
         post(&pending, &[(1, true)]);
         let other = Route { cq: 256, ..ROUTE };
         assert_eq!(pending.complete(other, polled(1, FLUSHED)), Join::Unmatched);
-        assert_eq!((join(&pending, 2, FLUSHED), pending.len()), (None, 1));
+        assert_eq!((join(&pending, 2, FLUSHED), pending.settle()), (None, 1));
         Ok(())
     }
 
@@ -205,7 +205,7 @@ mod suite {
             assert!(join(&pending, 3, 0).is_some());
         }
         assert_eq!(join(&pending, 2, 0), Some(1));
-        assert_eq!((pending.len(), COUNTERS.dropped.get() - before), (0, 1));
+        assert_eq!((pending.settle(), COUNTERS.dropped.get() - before), (0, 1));
         Ok(())
     }
 
@@ -218,7 +218,7 @@ mod suite {
         assert_eq!(pending.complete(ROUTE, polled(1, 0)), Join::Held);
         let completed = pending.accept(ROUTE.qp, taken).ok_or(ENOENT)?.completed;
         assert_eq!(completed.map(|(sent, _)| sent.seq), Some(taken));
-        assert_eq!(pending.len(), 0);
+        assert_eq!(pending.settle(), 0);
         Ok(())
     }
 
@@ -245,7 +245,7 @@ mod suite {
         let pending = queue(Some(true))?;
         post(&pending, &[(1, false); 2]);
         pending.reset(ROUTE.qp);
-        assert_eq!((pending.len(), post(&pending, &[(1, false)])), (0, 1));
+        assert_eq!((pending.settle(), post(&pending, &[(1, false)])), (0, 1));
         assert_eq!(join(&pending, 1, 0), Some(2));
         Ok(())
     }
@@ -257,7 +257,7 @@ mod suite {
             post(&pending, &[(wr_id, true)]);
         }
         assert_eq!(
-            (pending.len(), COUNTERS.evicted.get() - before),
+            (pending.settle(), COUNTERS.evicted.get() - before),
             (MAX_SENDS, 3)
         );
         assert_eq!(
@@ -265,7 +265,7 @@ mod suite {
             [None, Some(3)]
         );
         pending.destroy(ROUTE.qp);
-        assert_eq!(pending.len(), 0);
+        assert_eq!(pending.settle(), 0);
         Ok(())
     }
 }
