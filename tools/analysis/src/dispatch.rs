@@ -26,13 +26,16 @@ pub(crate) struct Dispatch {
     bound: HashSet<Name>,
     /// Sentences on the events that lack a field.
     pub unreadable: BTreeSet<String>,
-    /// The silent systems as they were last seen, and the facts that the events then did not show.
-    unseen: Option<(Silent, Vec<Unseen>)>,
-    /// The same for how each subsystem was watched, which also depends on whether there are samples.
-    watched: Option<(Silent, bool, Vec<Watched>)>,
+    sight: Option<Sight>,
 }
 
-type Silent = BTreeMap<String, String>;
+/// What the events show. It holds until the silent systems change, or the first sample comes.
+struct Sight {
+    silent: BTreeMap<String, String>,
+    is_sampled: bool,
+    unseen: Vec<Unseen>,
+    watched: Vec<Watched>,
+}
 
 /// A fact, and the sentence that says why it is not seen.
 type Unseen = (&'static Fact, String);
@@ -74,8 +77,7 @@ impl Dispatch {
             by_id,
             bound,
             unreadable,
-            unseen: None,
-            watched: None,
+            sight: None,
         }
     }
 
@@ -105,15 +107,21 @@ impl Dispatch {
         fact.shown_by.iter().any(|events| names(events).all(there))
     }
 
+    fn sight(&mut self, model: &Model) -> &Sight {
+        let (silent, is_sampled) = (&model.host.silent, model.coverage.samples > 0);
+        let holds = |sight: &Sight| sight.silent == *silent && sight.is_sampled == is_sampled;
+        let sight = self.sight.take().filter(holds).unwrap_or_else(|| Sight {
+            silent: silent.clone(),
+            is_sampled,
+            unseen: ALL.iter().flat_map(|s| self.unseen_of(model, s)).collect(),
+            watched: ALL.iter().map(|s| self.watched_of(model, s)).collect(),
+        });
+        self.sight.insert(sight)
+    }
+
     /// Sentences on what this host needs and the events do not show at present.
     pub fn caveats(&mut self, model: &Model) -> Vec<String> {
-        let silent = &model.host.silent;
-        let known = self.unseen.take().filter(|(known, _)| known == silent);
-        let unseen = known.unwrap_or_else(|| {
-            let unseen = ALL.iter().flat_map(|s| self.unseen_of(model, s));
-            (silent.clone(), unseen.collect())
-        });
-        let unseen = self.unseen.insert(unseen).1.iter();
+        let unseen = self.sight(model).unseen.iter();
         let needed = unseen.filter(|(fact, _)| (fact.needed)(model));
         needed.map(|(_, sentence)| sentence.clone()).collect()
     }
@@ -156,19 +164,11 @@ impl Dispatch {
 
     /// How each subsystem of the registry is watched at present.
     pub fn watched(&mut self, model: &Model) -> Vec<Watched> {
-        let (silent, sampled) = (&model.host.silent, model.coverage.samples > 0);
-        let known = self.watched.take();
-        let known = known.filter(|known| (&known.0, known.1) == (silent, sampled));
-        let known = known.unwrap_or_else(|| {
-            let all = ALL.iter().map(|own| self.watched_of(model, own));
-            (silent.clone(), sampled, all.collect())
-        });
-        let all = ALL.iter().zip(&self.watched.insert(known).2);
-        all.map(|(subsystem, watched)| Watched {
-            in_use: (subsystem.in_use)(model),
-            ..watched.clone()
-        })
-        .collect()
+        let mut all = self.sight(model).watched.clone();
+        for (watched, subsystem) in all.iter_mut().zip(ALL) {
+            watched.in_use = (subsystem.in_use)(model);
+        }
+        all
     }
 
     fn watched_of(&self, model: &Model, subsystem: &Descriptor) -> Watched {
@@ -199,7 +199,7 @@ impl Dispatch {
             subsystem: subsystem.name,
             providers: providers.into_iter().collect(),
             unseen: unseen.map(|fact| fact.what).collect(),
-            in_use: false,
+            in_use: (subsystem.in_use)(model),
         }
     }
 }
