@@ -137,13 +137,20 @@ enable_everything() {
 	done
 }
 
-# flip SWITCH 0|1: any error ends the test, except that the module is away if MODULE_RELOADS is set.
-flip() {
-	local errors=flip.$BASHPID away='No such (file|device)|Permission denied|resource busy'
-	! { echo "$2" >"$1"; } 2>"$errors" || return 0
-	[[ -n ${MODULE_RELOADS:-} && $(<"$errors") =~ $away ]] || fail "cannot write $2 to $1: $(<"$errors")"
+# unless_away COMMAND...: any error ends the test, except that the module is away if MODULE_RELOADS is set.
+unless_away() {
+	# A file of debugfs that is removed while it is open gives EIO.
+	local errors=errors.$BASHPID away='No such (file|device)|Permission denied|resource busy|^cat: .*Input/output error'
+	! "$@" 2>"$errors" || return 0
+	if [[ -z ${MODULE_RELOADS:-} || ! -s $errors ]] || grep -qvE "$away" "$errors"; then
+		fail "$*: $(<"$errors")"
+	fi
 	return 1
 }
+
+put() { echo "$2" >"$1"; }
+# flip SWITCH 0|1
+flip() { unless_away put "$@"; }
 
 # toggle INSTANCE: enables and disables an event in tracefs.
 toggle() {
@@ -160,8 +167,7 @@ toggle() {
 
 # These files walk the tables that the hooks change and that toggling frees.
 read_tables() {
-	cat "$DEBUGFS"/rdma_trace/{hooks,stats,sums} >/dev/null 2>tables.err ||
-		[[ -n ${MODULE_RELOADS:-} ]] || fail "$(<tables.err)"
+	unless_away cat "$DEBUGFS"/rdma_trace/{hooks,stats,sums} >/dev/null || true
 	dither
 }
 
