@@ -1,13 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Breaks NFS connections over Soft-iWARP with rdma_trace never loaded, to show which faults are the
-# kernel's own. Documentation/safety.rst has the command. It fails for as long as there are any.
+# kernel's own. Documentation/safety.rst has the command. It fails if it meets one, which takes luck.
 set -eEuo pipefail
 # shellcheck source=tools/testing/selftests/rdma_trace/lib.sh
 . /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 
-leaks=$DEBUGFS/kmemleak
-echo scan=off >"$leaks"
+echo scan=off >"$DEBUGFS/kmemleak"
 (
 	begin_test
 	soft_device siw
@@ -23,9 +22,4 @@ echo scan=off >"$leaks"
 	done
 	refute test -e /sys/module/rdma_trace
 )
-
-# An object is reported once it is five seconds old and two scans have found it unchanged.
-sleep 6
-echo scan >"$leaks"
-echo scan >"$leaks"
-! grep . "$leaks"
+/lab/src/scripts/lab/guest/no-leaks

@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rdma_trace_test.sh [--no-skip] [--quick] [GROUP | GROUP/NAME[:VARIANT]]...
+# rdma_trace_test.sh [--list | --no-skip] [--quick] [GROUP | GROUP/NAME[:VARIANT]]...
 #
 # Runs the tests of test.d and reports in KTAP. They load and unload RDMA drivers and run an NFS
 # server, so they belong in a throw-away machine. The group "stock" is for a distribution's kernel,
-# and runs only if it is named.
+# and runs only if it is named. --list prints the tests' names, and runs none.
 #
 # A test is a bash file with these header lines:
 #   # description: what it shows
@@ -39,11 +39,11 @@ if [[ ${1:-} == --case ]]; then
 	exit
 fi
 
-may_skip=1
-if [[ ${1:-} == --no-skip ]]; then
-	may_skip=0
-	shift
-fi
+may_skip=1 list=0
+case ${1:-} in
+--list) list=1 && shift ;;
+--no-skip) may_skip=0 && shift ;;
+esac
 quick=0
 if [[ ${1:-} == --quick ]]; then
 	quick=1
@@ -71,6 +71,14 @@ for name in "${@:-.}"; do
 		done
 	done
 done
+
+if ((list)); then
+	for case in "${cases[@]}"; do
+		variant=${case%%:*} name=${case#*:"$SELFTESTS"/test.d/}
+		echo "${name%.tc}${variant:+:$variant}"
+	done
+	exit
+fi
 
 echo "KTAP version 1"
 if ((EUID != 0)); then
