@@ -13,6 +13,8 @@ use trace_dat::{Field, Formats, Record};
 
 /// With this many anomalies, those that are over are diagnosed for good and dropped.
 const MAX_ANOMALIES: usize = 1024;
+/// A live view does the same, however few they are, with those that have been over for this long.
+const MAX_AGE: u64 = 3600 * units::SECOND;
 /// The most CPUs whose last events are remembered apart.
 const MAX_CPUS: usize = 8192;
 
@@ -34,6 +36,8 @@ pub struct Analysis {
     /// The findings whose anomalies have been dropped.
     settled: Vec<Finding>,
     settle_at: usize,
+    /// When it last looked for findings older than [`MAX_AGE`].
+    aged: u64,
     untracked_told: u64,
     /// Clear this to only count events and take samples.
     pub enabled: bool,
@@ -53,6 +57,7 @@ impl Analysis {
             ended: false,
             settled: Vec::new(),
             settle_at: MAX_ANOMALIES,
+            aged: 0,
             untracked_told: 0,
             enabled: true,
         };
@@ -99,7 +104,7 @@ impl Analysis {
             (route.handler.run)(state, &mut self.model, route.binding.raw(record.data));
         }
         if self.model.anomalies.len() >= self.settle_at {
-            self.settle();
+            self.make_room();
         }
     }
 
@@ -246,7 +251,7 @@ impl Analysis {
             caveats.into_iter().for_each(|caveat| model.doubt(caveat));
         }
         if model.anomalies.len() >= self.settle_at {
-            self.settle();
+            self.make_room();
         }
     }
 
@@ -258,17 +263,26 @@ impl Analysis {
         case.close()
     }
 
-    /// Keeps the findings that are over, folded, in place of their anomalies.
-    #[cold]
-    fn settle(&mut self) {
+    fn findings_that_are_over(&self) -> Vec<Finding> {
         let mut over = self.diagnose();
         over.retain(|finding| !finding.active && !finding.anomalies.is_empty());
+        over
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        let mut over = self.findings_that_are_over();
         // The latest may still gain evidence, so they stay if that leaves enough room.
         let is_old = |finding: &Finding| finding.end.saturating_add(ECHO_WINDOW) < self.model.now;
         let old = over.iter().filter(|f| is_old(f)).map(|f| f.anomalies.len());
         if old.sum::<usize>() >= MAX_ANOMALIES / 4 {
             over.retain(is_old);
         }
+        self.settle(over);
+    }
+
+    /// Keeps these findings, folded, in place of their anomalies.
+    fn settle(&mut self, mut over: Vec<Finding>) {
         let ids = over
             .iter_mut()
             .flat_map(|f| std::mem::take(&mut f.anomalies));
@@ -291,6 +305,12 @@ impl Analysis {
             .iter_mut()
             .for_each(|s| s.expire(model, now.saturating_sub(idle)));
         model.lives.expire(now.saturating_sub(ended));
+        if now - self.aged >= MAX_AGE / 10 {
+            self.aged = now;
+            let mut over = self.findings_that_are_over();
+            over.retain(|finding| now.saturating_sub(finding.end) >= MAX_AGE);
+            self.settle(over);
+        }
     }
 
     /// The counts so far.
@@ -342,5 +362,34 @@ fn early_end(ending: Ending) -> Option<&'static str> {
         Ending::DiskFull => Some("on a full disk"),
         Ending::Other => Some("for a reason that this release does not know"),
         Ending::Duration | Ending::Interrupted | Ending::ProgramEnded | Ending::Flight => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_day_of_faults_keeps_an_hour_of_anomalies_and_the_whole_count() {
+        let settings = Settings {
+            max_connections: 100,
+            stall_after: units::SECOND,
+            question: Question::Health,
+        };
+        let mut analysis = Analysis::new(&Formats::default(), settings);
+        for minute in 1..=24 * 60 {
+            let sample = match minute % 5 {
+                1 => json!({"counters": [["dev0", "out_of_seq_request", 1]]}),
+                _ => json!({}),
+            };
+            let sample = serde_json::from_value(sample).unwrap();
+            analysis.sample(minute * 60 * units::SECOND, sample);
+            analysis.expire(0, 0);
+        }
+        let kept = analysis.model.anomalies.len();
+        assert!((12..=14).contains(&kept), "{kept} anomalies");
+        let findings = analysis.report().findings;
+        assert_eq!(findings.iter().map(|f| 1 + f.alike).sum::<u64>(), 288);
     }
 }
