@@ -22,7 +22,7 @@ const CHECK_BUFFER: &str =
 const CHECK_SIZES: &str = "Check that receive buffers are as large as the largest message, and \
     that the responder's QP allows this operation.";
 pub(crate) const CHECK_REQUEST: &str = "Check the request against the QP's type, state and limits.";
-pub(crate) const CHECK_RESPONDER: &str = "Check that the peer's QP allows this operation \
+const CHECK_RESPONDER: &str = "Check that the peer's QP allows this operation \
     (qp_access_flags and max_dest_rd_atomic), and that the length is within the port's limit.";
 const CHECK_MANAGER: &str = "Look at the subnet manager's log for what changed, and why.";
 
@@ -163,6 +163,24 @@ fn meaning(&(name, meaning, place, next): &Line) -> Meaning {
 pub(crate) fn status(number: u64) -> Meaning {
     let unknown = ("an unknown status", "see the driver", Unknown, CHECK_DRIVER);
     meaning(STATUSES.get(number as usize).unwrap_or(&unknown))
+}
+
+/// The same for a request that takes none of its peer's receive buffers, such as an RDMA Read.
+pub(crate) fn one_sided_status(number: u64) -> Meaning {
+    match status(number) {
+        status if number == RNR_RETRY_EXCEEDED => Meaning {
+            meaning: "the device says that the receiver was not ready, but this request uses no \
+                receive buffer, so its peer was closing or an earlier send was refused",
+            place: FabricOrPeer,
+            next: CHECK_PATH,
+            ..status
+        },
+        status if status.name == "REM_INV_REQ_ERR" => Meaning {
+            next: CHECK_RESPONDER,
+            ..status
+        },
+        status => status,
+    }
 }
 
 /// The kind of finding that a request's failure with this status is.

@@ -77,6 +77,10 @@ const OTHERS: &[(&str, &str)] = &[
         "rpcrdma:xprtrdma_marshal",
         "client_id=1 task_id=1 xid=1 pagelen=0 rtype=0",
     ),
+    (
+        "rpcrdma:svcrdma_wc_read_err",
+        "cq_id=1 completion_id=1 status=12",
+    ),
     ("sunrpc:xprt_disconnect_force", "addr=srv port=p state=2"),
     ("nfs4:nfs4_xdr_status", "client_id=1 op=38 error=0"),
     (

@@ -320,7 +320,11 @@ impl Nfsd {
                 model.lives[self.clients[client].slot].recent.flushes += 1;
             }
         } else if let Some(slot) = self.slot_of(model, Some(queue)) {
-            let status = abi::status(event.status.unwrap_or_default());
+            let number = event.status.unwrap_or_default();
+            let status = match request {
+                "RDMA Read" | "RDMA Write" => abi::one_sided_status(number),
+                _ => abi::status(number),
+            };
             let text = || {
                 format!(
                     "The server's {request} failed with {}: {}.",

@@ -4,9 +4,7 @@
 
 use super::causes;
 use super::work::{needs_receive, Failure, Late, Refused};
-use crate::abi::{
-    self, CHECK_DRIVER, CHECK_RECEIVER, CHECK_REQUEST, CHECK_RESPONDER, RNR_RETRY_EXCEEDED,
-};
+use crate::abi::{self, CHECK_DRIVER, CHECK_RECEIVER, CHECK_REQUEST, RNR_RETRY_EXCEEDED};
 use crate::catalogue::{FindingKind, ASYNC_ERROR, COMPLETION_ERROR, POST_REFUSED};
 use crate::catalogue::{RECEIVER_NOT_READY, SLOW_CONNECTION, STALL};
 use crate::diagnosis::{flushes, Case, Cause, Ends, Finding, Place, CHECK_PATH, RECORD_PEER};
@@ -124,13 +122,9 @@ fn failure(anomaly: &Anomaly) -> Option<Finding> {
             "A receiver was not ready, and the QP went on, as EFA's does: the program sends again.";
         return Some(Finding::new(kind, anomaly, Place::Peer, summary.into()).note());
     } else if opcode.is_some_and(|opcode| !needs_receive(opcode)) {
+        status = abi::one_sided_status(failure.status);
         if failure.status == RNR_RETRY_EXCEEDED {
-            (kind, status.place, status.next) =
-                (&COMPLETION_ERROR, Place::FabricOrPeer, CHECK_PATH);
-            status.meaning = "the device says that the receiver was not ready, but this request \
-                uses no receive buffer, so its peer was closing or an earlier send was refused";
-        } else if status.name == "REM_INV_REQ_ERR" {
-            status.next = CHECK_RESPONDER;
+            kind = &COMPLETION_ERROR;
         }
     } else if opcode.is_some() && status.name == "REM_OP_ERR" {
         status.meaning = "the peer's receive could not take it, as its buffer is too small or is \
