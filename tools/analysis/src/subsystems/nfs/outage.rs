@@ -87,7 +87,7 @@ pub fn explain(recovery: &Recovery) -> (String, Place, &'static str) {
         )
     } else if cause == FORCED && recovery.is_blind {
         let reason = "the client dropped it, after a timeout or after a failed Send or Receive, \
-            which the light mode sees only with the module";
+            which the light mode tells apart only with the module, once it has connected again";
         (reason.into(), Place::Unknown, CHECK_PATH)
     } else if cause == FORCED {
         let next = "The client does that when a request times out or the QP stops: look for \

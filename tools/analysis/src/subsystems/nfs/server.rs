@@ -17,6 +17,8 @@ use std::collections::{BTreeMap, VecDeque};
 const MAX_RECOVERIES: usize = 32;
 /// The client asks again within this time when it was told to wait: NFS4_POLL_RETRY_MAX, and more.
 const MAX_BACKOFF: u64 = 20 * SECOND;
+/// The client tries to connect again within this time: RPCRDMA_MAX_REEST_TO, and more.
+const MAX_RECONNECT_DELAY: u64 = 35 * SECOND;
 
 /// The outages of an episode that have been mended, or given up.
 #[derive(Clone, Default)]
@@ -204,6 +206,14 @@ impl Server {
 
     pub fn attempt_failed(&mut self, model: &mut Model, error: i64, age: u64) {
         let text = || format!("The client cannot connect: {}.", errno(error));
+        // The episode may have been closed, if the RPC that waits for these attempts was not seen.
+        let is_recent = |last| model.now - last <= MAX_RECONNECT_DELAY;
+        if self.reached && self.last_attempt.is_some_and(is_recent) {
+            let subject = &model.lives[self.slot].subject;
+            model.anomalies.amend(subject, |anomaly| {
+                anomaly.ongoing |= anomaly.test == Test::NeverConnected && !anomaly.survived;
+            });
+        }
         let anomaly = model.notice(self.slot, (Test::NeverConnected, ""), age, text);
         let (reached, now) = (self.reached, anomaly.end);
         anomaly.ongoing = true;
