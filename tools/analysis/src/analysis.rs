@@ -41,6 +41,8 @@ pub struct Analysis {
     untracked_told: u64,
     /// Clear this to only count events and take samples.
     pub enabled: bool,
+    /// Clear this to keep the settings' limit on waits, though a recording was made with a shorter one.
+    pub takes_recorded_limit: bool,
 }
 
 impl Analysis {
@@ -60,6 +62,7 @@ impl Analysis {
             aged: 0,
             untracked_told: 0,
             enabled: true,
+            takes_recorded_limit: true,
         };
         analysis.bind(formats);
         analysis
@@ -135,6 +138,9 @@ impl Analysis {
         self.advance(time);
         self.expect_samples();
         let (now, model) = (self.model.now, &mut self.model);
+        if let Some(limit) = sample.older_than_ns.filter(|_| self.takes_recorded_limit) {
+            model.settings.stall_after = model.settings.stall_after.min(limit.get());
+        }
         let host = &mut model.host;
         host.previous_sample = std::mem::replace(&mut host.latest_sample, now);
         if model.coverage.samples == 0 {

@@ -9,6 +9,7 @@ use crate::routes::Route;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 /// The recording format that is written. The samples of format 1 state no number.
 pub const FORMAT: u32 = 2;
@@ -86,6 +87,9 @@ pub struct Sample {
     /// Why, in the last sample of a recording.
     #[serde(skip_serializing_if = "is_default")]
     pub ended: Option<Ending>,
+    /// In a recording of the black box, the `--older-than` of the `serve` that made it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub older_than_ns: Option<NonZeroU64>,
     /// What the subsystems' own samplers saw: see [`Sample::put`].
     #[serde(flatten)]
     pub parts: serde_json::Map<String, serde_json::Value>,

@@ -55,6 +55,10 @@ pub struct Limits {
     #[arg(skip = Self::DEFAULT.stall_after)]
     pub stall_after: u64,
 
+    /// Whether the user gave that.
+    #[arg(skip)]
+    pub is_chosen: bool,
+
     #[arg(skip = Self::DEFAULT.question)]
     pub question: Question,
 }
@@ -63,6 +67,7 @@ impl Limits {
     pub const DEFAULT: Self = Self {
         max_connections: 10_000,
         stall_after: 2 * SECOND,
+        is_chosen: false,
         question: Question::Events,
     };
 
@@ -90,6 +95,7 @@ impl Stalls {
     pub fn limits(&self) -> Limits {
         Limits {
             stall_after: self.older_than.unwrap_or(self.limits.stall_after),
+            is_chosen: self.older_than.is_some(),
             question: Question::Health,
             ..self.limits
         }

@@ -100,3 +100,41 @@ fn a_full_session_does_not_count_the_sums_again() {
     assert_eq!(run(&mut host, 1, &converted), "unknown");
     assert_eq!(host.report().connections[0].ops, 2501);
 }
+
+#[test]
+fn attempts_to_reconnect_are_one_finding_until_one_succeeds() {
+    let counts = |between: &str, seconds| {
+        let mut host = busy();
+        run(
+            host.feed("xprtrdma_connect rc=-111"),
+            seconds,
+            &sample(0, 0),
+        );
+        host.feed(between).feed("xprtrdma_connect rc=-111");
+        let report = host.report();
+        let all = report.findings.iter().chain(&report.notes);
+        all.filter(|own| own.kind == "connect_failed").count()
+    };
+    assert_eq!(counts("nfs4_xdr_status", 30), 1);
+    assert_eq!(counts("nfs4_xdr_status", 40), 2);
+    assert_eq!(counts("xprtrdma_connect", 30), 2);
+}
+
+#[test]
+fn a_recording_is_held_to_the_limit_that_made_it_unless_that_is_longer() {
+    let said = |limit_ms: u64, millis, takes_it| {
+        let (mut host, mut late) = (busy(), sample(1, millis));
+        host.analysis.takes_recorded_limit = takes_it;
+        late.older_than_ns = (limit_ms * MILLISECOND).try_into().ok();
+        run(&mut host, 1, &late)
+    };
+    assert_eq!(said(1000, 1400, true), "problems, stall fabric_or_peer");
+    assert_eq!(said(1000, 1400, false), "unknown");
+    assert_eq!(said(9000, 2500, true), "problems, stall fabric_or_peer");
+}
+
+#[test]
+fn a_servers_read_is_not_said_to_lack_a_receive_buffer() {
+    let first = busy().feed("svcrdma_wc_read_err status=13").first();
+    assert!(first.contains("uses no receive buffer"), "{first}");
+}

@@ -20,6 +20,7 @@ use black_box::BlackBox;
 use history::Entry;
 use rdma_trace_analysis::units::SECOND;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::num::NonZeroU64;
 use std::time::Duration;
 
 /// How often the page is made anew.
@@ -79,6 +80,7 @@ struct Server {
     watch: Watch,
     metrics: Metrics,
     black_box: Option<BlackBox>,
+    older_than: Option<NonZeroU64>,
     page: http::Page,
     /// Whether an event or a sample has come since the page was made.
     has_news: bool,
@@ -98,10 +100,11 @@ impl Server {
             }
             Ok(())
         })?;
-        for (time, sample) in watch.samples.iter_mut().flat_map(std::mem::take) {
+        for (time, mut sample) in watch.samples.iter_mut().flat_map(std::mem::take) {
             self.has_news = true;
             self.metrics.sample(&sample);
             if let Some(black_box) = black_box {
+                sample.older_than_ns = self.older_than;
                 black_box.add(Entry::Sample(time, sample.into()));
             }
         }
@@ -154,6 +157,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<()> {
         watch,
         metrics,
         black_box,
+        older_than: NonZeroU64::new(limits.stall_after).filter(|_| limits.is_chosen),
         page: http::Page::default(),
         has_news: false,
     };
