@@ -62,8 +62,17 @@ impl<'a> Case<'a> {
         cause: &mut Finding,
         follows: impl Fn(&Finding) -> bool,
     ) -> Option<String> {
+        self.blame_all(cause, |finding| finding.is_vague() && follows(finding))
+    }
+
+    /// The same, whatever explanation they have.
+    pub fn blame_all(
+        &mut self,
+        cause: &mut Finding,
+        follows: impl Fn(&Finding) -> bool,
+    ) -> Option<String> {
         let mut first = None;
-        for finding in self.problems().filter(|f| f.is_vague() && follows(f)) {
+        for finding in self.problems().filter(|finding| follows(finding)) {
             first.get_or_insert_with(|| finding.connection.label());
             cause.lead_to(finding);
         }

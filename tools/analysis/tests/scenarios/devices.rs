@@ -68,6 +68,25 @@ fn a_gid_that_went_long_before_still_explains_the_qp_that_uses_it() {
 }
 
 #[test]
+fn an_address_explains_its_connections_failures_for_as_long_as_it_is_gone() {
+    let is_blamed = |local: &str, later: &str| {
+        let mut host = host();
+        let ends = format!(r#""local":"{local}","peer":"192.0.2.7""#);
+        let qp = format!(r#"{{"device":"dev0","qpn":70,"state":"RTS",{ends}}}"#);
+        host.sample(&format!(r#"{{"qps":[{qp}]}}"#));
+        for gid in ["192.0.2.9", later] {
+            host.sample(&device("dev0", "ACTIVE", 1024, gid))
+                .wait(10_000);
+        }
+        host.feed("kernel complete lqpn=70 status=11");
+        host.first().contains("192.0.2.1 was removed, and then")
+    };
+    assert!(is_blamed("192.0.2.1", "192.0.2.9"));
+    assert!(!is_blamed("192.0.2.1", "192.0.2.1"));
+    assert!(!is_blamed("192.0.2.2", "192.0.2.9"));
+}
+
+#[test]
 fn a_link_that_fails_many_qps_is_one_cause_and_one_effect() {
     let mut host = host();
     host.feed("kernel async_event event=10; user async_event event=10");

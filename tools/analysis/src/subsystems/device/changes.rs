@@ -8,6 +8,7 @@ use crate::diagnosis::{Case, Finding, Place, CHECK_LINK};
 use crate::model::{Anomaly, Test};
 use crate::units::{self, MILLISECOND, SECOND};
 use rdma_trace_host::sample::{Device, Port};
+use std::collections::BTreeMap;
 
 pub const PORT_ERR: &str = "PORT_ERR";
 pub const REMOVAL: &str = "DEVICE_REMOVAL";
@@ -26,8 +27,27 @@ pub static DEVICE_CHANGED: FindingKind = FindingKind::new(
 /// What two samples show to have changed, which says more than an event does.
 pub struct Difference {
     pub text: String,
-    /// The indexes of the GIDs that were removed.
-    pub gids: Vec<u32>,
+    /// The GIDs that were removed, by index.
+    gids: BTreeMap<u32, String>,
+    /// When a sample showed one of them again.
+    restored: Option<u64>,
+}
+
+impl Difference {
+    fn is_undone(&self, devices: &[Device]) -> bool {
+        let ports = devices.iter().flat_map(|device| &device.ports);
+        let mut present = ports.flat_map(|port| port.gids.values());
+        present.any(|gid| self.has_removed(gid))
+    }
+
+    fn has_removed(&self, address: &str) -> bool {
+        self.gids.values().any(|gid| gid == address)
+    }
+
+    /// Takes the devices of a later sample.
+    pub fn follow(&mut self, devices: &[Device], now: u64) {
+        self.restored = self.restored.or(self.is_undone(devices).then_some(now));
+    }
 }
 
 /// Whether a device that was removed had queue pairs.
@@ -36,34 +56,41 @@ pub struct InUse(pub bool);
 /// The changes for the worse from one state of a port to the next, each with its cause.
 fn port_differences(old: &Port, new: &Port) -> Vec<(&'static str, Difference)> {
     let mut found = Vec::new();
-    let mut add = |cause, text, gids| found.push((cause, Difference { text, gids }));
+    let mut add = |cause, text, gids| {
+        let restored = None;
+        found.push((
+            cause,
+            Difference {
+                text,
+                gids,
+                restored,
+            },
+        ))
+    };
     if old.state == "ACTIVE" && new.state != "ACTIVE" {
         add(
             PORT_ERR,
             format!("The link of port {} went down", new.number),
-            Vec::new(),
+            BTreeMap::new(),
         );
         return found;
     }
-    let removed = old
-        .gids
-        .iter()
-        .filter(|(index, gid)| new.gids.get(index) != Some(gid));
-    let (indexes, mut gids): (Vec<u32>, Vec<_>) =
-        removed.map(|(index, gid)| (index, gid.clone())).unzip();
+    let mut removed = old.gids.clone();
+    removed.retain(|index, gid| new.gids.get(index) != Some(gid));
+    let mut gids = Vec::from_iter(removed.values().cloned());
     gids.dedup();
     if !gids.is_empty() {
         add(
             "GID_CHANGE",
             format!("The GID {} was removed", units::list(gids)),
-            indexes,
+            removed,
         );
     }
     if let Some((old, new)) = old.mtu.zip(new.mtu).filter(|(old, new)| old != new) {
         add(
             "MTU_CHANGE",
             format!("The port's MTU changed from {old} to {new}"),
-            Vec::new(),
+            BTreeMap::new(),
         );
     }
     found
@@ -119,25 +146,37 @@ fn explain_one(case: &mut Case, anomaly: &Anomaly) -> Option<Finding> {
         });
     }
 
-    let removed = difference.map_or(&[][..], |difference| &difference.gids);
     let uses_removed_gid = |effect: &Finding| {
         let own = &effect.connection;
         own.device.as_ref() == Some(&device)
             && own
                 .path
                 .gid_index
-                .is_some_and(|index| removed.contains(&index))
+                .zip(difference)
+                .is_some_and(|(index, difference)| difference.gids.contains_key(&index))
     };
     let end = if anomaly.ongoing {
         u64::MAX
     } else {
         anomaly.end
     };
+    let gone_until = difference.map_or(end, |difference| match difference.restored {
+        None if !difference.is_undone(&case.model.host.devices) => u64::MAX,
+        restored => restored.unwrap_or(end),
+    });
+    let lost_its_address = |effect: &Finding| {
+        let own = effect.connection.local.as_ref().zip(difference);
+        own.is_some_and(|(address, difference)| difference.has_removed(address))
+            && effect.is_near(anomaly.start, gone_until)
+    };
     let follows = |effect: &Finding| {
         let after = effect.time.saturating_add(IN_FLIGHT) >= anomaly.start
             && effect.end.saturating_add(EVENT_DELAY) >= anomaly.start;
         let near = effect.may_use(&device) && effect.is_near(anomaly.start, end);
-        after && effect.connection.name != device && (near || uses_removed_gid(effect))
+        // No peer can answer an address that is gone, so that outweighs what points at the peer.
+        let fits = effect.is_vague() && (near || uses_removed_gid(effect))
+            || !effect.explained && lost_its_address(effect);
+        after && effect.connection.name != device && fits
     };
     let mut queues = super::on_device(case.model, &device).filter(|life| {
         meaning.name == "CQ_ERR"
@@ -154,7 +193,7 @@ fn explain_one(case: &mut Case, anomaly: &Anomaly) -> Option<Finding> {
     });
     drop(queues);
     let in_use = anomaly.detail().is_some_and(|InUse(in_use)| *in_use);
-    match case.blame(&mut finding, follows) {
+    match case.blame_all(&mut finding, follows) {
         Some(victim) => finding.summary = format!("{what}, and then {victim} failed or stalled."),
         None if kind.name == DEVICE_CHANGED.name && !in_use => {
             finding.summary = format!("{what}, and no connection was seen to suffer.");

@@ -15,7 +15,7 @@ use crate::diagnosis::Case;
 use crate::model::{Anomaly, Connection, Kind, Life, Model, Severity, Slot, Test};
 use crate::subsystem::{on, Descriptor, Fact, Subsystem};
 use crate::units::{self, SECOND};
-use changes::{InUse, PORT_ERR, REMOVAL};
+use changes::{Difference, InUse, PORT_ERR, REMOVAL};
 use counters::Rise;
 use rdma_trace_host::counters::trouble;
 use rdma_trace_host::sample::{Device, Sample};
@@ -142,7 +142,16 @@ impl Devices {
 
     fn compare(&mut self, model: &mut Model, devices: &[Device]) {
         let since = model.host.previous_sample;
-        let age = model.now - since;
+        let (now, age) = (model.now, model.now - since);
+        for (slot, _) in self.troubled.values() {
+            model
+                .anomalies
+                .amend(&model.lives[*slot].subject, |anomaly| {
+                    if let Some(difference) = anomaly.detail_mut::<Difference>() {
+                        difference.follow(devices, now);
+                    }
+                });
+        }
         for old in std::mem::replace(&mut self.previous, devices.to_vec()) {
             let Some(new) = devices.iter().find(|new| new.index == old.index) else {
                 let recent = |life: &Life| {
