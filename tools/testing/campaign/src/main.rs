@@ -15,7 +15,7 @@ use answer::Answer;
 use anyhow::{bail, ensure, Context, Result};
 use catalogue::Catalogue;
 use judge::Run;
-use plan::{Overrides, Plan, NONE};
+use plan::{Overrides, Plan, LIGHT, NONE};
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -90,9 +90,11 @@ fn answer(directory: &Path, plan: &Plan) -> Result<Answer> {
     if !recording.exists() {
         return Answer::from_json(&read(directory.join("watcher.out"))?, None);
     }
+    // A recording of the black box brings its own.
+    let limit = (plan.subcommand != LIGHT).then(|| format!("--older-than={}ms", plan.threshold_ms));
     let report = Command::new("rdma-trace")
-        .args(["report", "--json", "--all", "--older-than"])
-        .arg(format!("{}ms", plan.threshold_ms))
+        .args(["report", "--json", "--all"])
+        .args(limit)
         .arg(recording)
         .output()
         .context("cannot run rdma-trace")?;
