@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Signals, children, clocks and waiting.
+//! Signals, children, clocks, waiting and the heap.
 
 use jiff::{tz::TimeZone, Timestamp};
 use rustix::event::{poll, PollFd, PollFlags};
@@ -131,6 +131,19 @@ pub fn columns() -> Option<usize> {
 pub fn kernel(name: &str) -> String {
     let text = std::fs::read_to_string(format!("/proc/sys/kernel/{name}"));
     text.unwrap_or_default().trim_end().into()
+}
+
+/// Has threads that start from now on share the first one's heap. With one for each, short-lived
+/// threads leave more of them pinned by small blocks each time.
+pub fn share_heap() {
+    // SAFETY: It takes no pointer, and sets a limit that only later choices of an arena read.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+}
+
+/// Gives the heap's free pages back to the kernel.
+pub fn trim_heap() {
+    // SAFETY: It takes no pointer, and releases only free pages, under the allocator's own locks.
+    unsafe { libc::malloc_trim(0) };
 }
 
 #[cfg(test)]

@@ -101,6 +101,7 @@ impl BlackBox {
             }
             folder => folder?,
         };
+        sys::share_heap();
         Ok(Some(Self {
             live,
             saved: (folder.list(), sys::now()),
@@ -173,6 +174,7 @@ impl BlackBox {
         };
         drop(entries);
         let size = thread.join().unwrap_or(Err(anyhow!("its thread panicked")));
+        sys::trim_heap();
         self.saved = (self.folder.list(), sys::now());
         self.conclude(&path, size);
     }
