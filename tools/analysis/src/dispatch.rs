@@ -171,6 +171,7 @@ impl Dispatch {
         all
     }
 
+    /// All but `in_use`, which changes while the sight holds.
     fn watched_of(&self, model: &Model, subsystem: &Descriptor) -> Watched {
         let events = subsystem
             .handlers
@@ -199,7 +200,7 @@ impl Dispatch {
             subsystem: subsystem.name,
             providers: providers.into_iter().collect(),
             unseen: unseen.map(|fact| fact.what).collect(),
-            in_use: (subsystem.in_use)(model),
+            in_use: false,
         }
     }
 }

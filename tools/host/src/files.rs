@@ -32,7 +32,11 @@ pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
     // Through `take` the file is not asked for its size, which these do not know.
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)?.take(u64::MAX).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into())
+    // The strict check is several times faster, and a sample reads many of these.
+    Ok(match std::str::from_utf8(&bytes) {
+        Ok(text) => text.into(),
+        Err(_) => String::from_utf8_lossy(&bytes).into(),
+    })
 }
 
 /// The names in a directory, sorted. Empty if it cannot be read.

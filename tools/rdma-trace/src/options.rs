@@ -52,12 +52,9 @@ pub struct Limits {
           value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pub max_connections: u32,
 
-    #[arg(skip = Self::DEFAULT.stall_after)]
-    pub stall_after: u64,
-
-    /// Whether the user gave that.
+    /// The age at which work is stuck, if the user gave one.
     #[arg(skip)]
-    pub is_chosen: bool,
+    pub older_than: Option<u64>,
 
     #[arg(skip = Self::DEFAULT.question)]
     pub question: Question,
@@ -66,15 +63,18 @@ pub struct Limits {
 impl Limits {
     pub const DEFAULT: Self = Self {
         max_connections: 10_000,
-        stall_after: 2 * SECOND,
-        is_chosen: false,
+        older_than: None,
         question: Question::Events,
     };
+
+    pub fn stall_after(&self) -> u64 {
+        self.older_than.unwrap_or(2 * SECOND)
+    }
 
     pub fn settings(&self) -> Settings {
         Settings {
             max_connections: self.max_connections as usize,
-            stall_after: self.stall_after,
+            stall_after: self.stall_after(),
             question: self.question,
         }
     }
@@ -94,8 +94,7 @@ pub struct Stalls {
 impl Stalls {
     pub fn limits(&self) -> Limits {
         Limits {
-            stall_after: self.older_than.unwrap_or(self.limits.stall_after),
-            is_chosen: self.older_than.is_some(),
+            older_than: self.older_than,
             question: Question::Health,
             ..self.limits
         }

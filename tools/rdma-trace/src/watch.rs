@@ -75,7 +75,7 @@ impl Watch {
             wall_offset,
             ..Self::new(formats, limits, Origin::File(recording.into(), path.into()))
         };
-        watch.analysis.takes_recorded_limit = !limits.is_chosen;
+        watch.analysis.takes_recorded_limit = limits.older_than.is_none();
         if let Some(why) = damage {
             watch
                 .analysis

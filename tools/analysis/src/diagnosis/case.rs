@@ -55,18 +55,9 @@ impl<'a> Case<'a> {
             .filter(|f| f.severity != Severity::Note)
     }
 
-    /// Makes `cause` the cause of the findings that have no better explanation and that `follows`
-    /// picks, and returns the connection of the first. They point where it does, and come after it.
+    /// Makes `cause` the cause of the findings that `follows` picks, and returns the connection of
+    /// the first. They point where it does, and come after it.
     pub fn blame(
-        &mut self,
-        cause: &mut Finding,
-        follows: impl Fn(&Finding) -> bool,
-    ) -> Option<String> {
-        self.blame_all(cause, |finding| finding.is_vague() && follows(finding))
-    }
-
-    /// The same, whatever explanation they have.
-    pub fn blame_all(
         &mut self,
         cause: &mut Finding,
         follows: impl Fn(&Finding) -> bool,

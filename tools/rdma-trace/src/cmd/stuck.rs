@@ -40,11 +40,11 @@ pub struct Args {
 }
 
 fn start(args: &Args, limits: Limits) -> Result<Watch> {
-    let duration = args.live.duration.unwrap_or(limits.stall_after + SECOND);
+    let duration = args.live.duration.unwrap_or(limits.stall_after() + SECOND);
     ensure!(
-        duration > limits.stall_after,
+        duration > limits.stall_after(),
         "nothing can be seen to be stuck for {} in {}: raise --duration or lower --older-than",
-        units::duration(limits.stall_after),
+        units::duration(limits.stall_after()),
         units::duration(duration)
     );
     let live = Live {
@@ -77,7 +77,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
     while watch.advance()? {}
     let report = watch.report();
     args.check
-        .status(report.verdict(), print(out, report, limits.stall_after))
+        .status(report.verdict(), print(out, report, limits.stall_after()))
 }
 
 fn print(out: &mut Out, mut report: Report, stall_after: u64) -> Result<()> {

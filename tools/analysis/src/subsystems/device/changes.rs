@@ -193,7 +193,7 @@ fn explain_one(case: &mut Case, anomaly: &Anomaly) -> Option<Finding> {
     });
     drop(queues);
     let in_use = anomaly.detail().is_some_and(|InUse(in_use)| *in_use);
-    match case.blame_all(&mut finding, follows) {
+    match case.blame(&mut finding, follows) {
         Some(victim) => finding.summary = format!("{what}, and then {victim} failed or stalled."),
         None if kind.name == DEVICE_CHANGED.name && !in_use => {
             finding.summary = format!("{what}, and no connection was seen to suffer.");

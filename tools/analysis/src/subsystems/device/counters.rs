@@ -216,7 +216,7 @@ fn explain_loss(case: &mut Case, group: &[Risen]) {
         "Look for drops, pause frames and errors on this port and on each switch port of the path \
          (ethtool -S, perfquery), and compare the MTU and flow control along it.",
     );
-    case.blame(&mut finding, related);
+    case.blame(&mut finding, |other| other.is_vague() && related(other));
     case.add([finding]);
 }
 

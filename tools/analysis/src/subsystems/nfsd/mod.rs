@@ -26,8 +26,8 @@ const OWN: &[Source] = &[Source {
 
 /// The handler of the completions of one kind of work request that may have failed.
 macro_rules! failures {
-    ($events:expr, $request:literal) => {
-        on!(OWN, $events, Completion => |nfsd: &mut Nfsd, model, event| nfsd.failed(model, event, $request),
+    ($events:expr, $request:ident) => {
+        on!(OWN, $events, Completion => |nfsd: &mut Nfsd, model, event| nfsd.failed(model, event, state::$request),
             Completion::is_error)
         .filtered("status != 0")
     };
@@ -50,10 +50,10 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         on!(OWN, "rpcrdma:svcrdma_wc_send", Completion => Nfsd::replied),
         on!(OWN, "sunrpc:svc_drop", Thread => Nfsd::dropped),
         on!(OWN, "sunrpc:svc_send", Thread => Nfsd::dropped).filtered("status < 0"),
-        failures!("rpcrdma:svcrdma_wc_recv_flush rpcrdma:svcrdma_wc_recv_err", "Receive"),
-        failures!("rpcrdma:svcrdma_wc_read_flush rpcrdma:svcrdma_wc_read_err", "RDMA Read"),
-        failures!("rpcrdma:svcrdma_wc_send_flush rpcrdma:svcrdma_wc_send_err", "Send"),
-        failures!("rpcrdma:svcrdma_wc_write_err", "RDMA Write"),
+        failures!("rpcrdma:svcrdma_wc_recv_flush rpcrdma:svcrdma_wc_recv_err", RECEIVE),
+        failures!("rpcrdma:svcrdma_wc_read_flush rpcrdma:svcrdma_wc_read_err", READ),
+        failures!("rpcrdma:svcrdma_wc_send_flush rpcrdma:svcrdma_wc_send_err", SEND),
+        failures!("rpcrdma:svcrdma_wc_write_err", WRITE),
     ],
     rare: &[Rare::all(
         "rpcrdma:svcrdma_wc_recv_err rpcrdma:svcrdma_wc_read_err rpcrdma:svcrdma_wc_send_err rpcrdma:svcrdma_wc_write_err",

@@ -15,6 +15,13 @@ pub const KIND: Kind = kind!("nfsd", "NFS client", Layer::Protocol("rpcrdma"));
 const ALL_CLIENTS: &str = "(all)";
 const MAX_CALLS: usize = 1 << 16;
 
+/// A kind of work request, and what the status of its completion means.
+type WorkKind = (&'static str, fn(u64) -> abi::Meaning);
+pub const RECEIVE: WorkKind = ("Receive", abi::status);
+pub const SEND: WorkKind = ("Send", abi::status);
+pub const READ: WorkKind = ("RDMA Read", abi::one_sided_status);
+pub const WRITE: WorkKind = ("RDMA Write", abi::one_sided_status);
+
 /// What a request waits for, as an index into its split.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -104,7 +111,7 @@ impl Nfsd {
     #[inline]
     pub fn arrived(&mut self, model: &mut Model, event: Completion) {
         if !event.succeeded() {
-            return self.failed(model, event, "Receive");
+            return self.failed(model, event, RECEIVE);
         }
         let count = self.waiting.len() + self.replying.len() + self.reads.len();
         if count + self.by_queue.len() >= MAX_CALLS {
@@ -135,7 +142,7 @@ impl Nfsd {
 
     pub fn read(&mut self, model: &mut Model, event: Completion) {
         if !event.succeeded() {
-            return self.failed(model, event, "RDMA Read");
+            return self.failed(model, event, READ);
         }
         let xid = self.reads.remove(&(event.cq_id, event.completion_id));
         if let Some(call) = xid.and_then(|xid| self.reading.get_mut(&xid)) {
@@ -223,7 +230,7 @@ impl Nfsd {
     #[inline]
     pub fn replied(&mut self, model: &mut Model, event: Completion) {
         if !event.succeeded() {
-            return self.failed(model, event, "Send");
+            return self.failed(model, event, SEND);
         }
         let call = self.replying.remove(&(event.cq_id, event.completion_id));
         let Some((call, &client)) = call.zip(self.by_queue.get(&event.cq_id)) else {
@@ -305,7 +312,7 @@ impl Nfsd {
     }
 
     /// A work request failed or was flushed, so its connection is ending.
-    pub fn failed(&mut self, model: &mut Model, event: Completion, request: &str) {
+    pub fn failed(&mut self, model: &mut Model, event: Completion, (request, meaning): WorkKind) {
         let (queue, work) = (event.cq_id, (event.cq_id, event.completion_id));
         let read = self
             .reads
@@ -320,11 +327,7 @@ impl Nfsd {
                 model.lives[self.clients[client].slot].recent.flushes += 1;
             }
         } else if let Some(slot) = self.slot_of(model, Some(queue)) {
-            let number = event.status.unwrap_or_default();
-            let status = match request {
-                "RDMA Read" | "RDMA Write" => abi::one_sided_status(number),
-                _ => abi::status(number),
-            };
+            let status = meaning(event.status.unwrap_or_default());
             let text = || {
                 format!(
                     "The server's {request} failed with {}: {}.",

@@ -157,7 +157,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<()> {
         watch,
         metrics,
         black_box,
-        older_than: NonZeroU64::new(limits.stall_after).filter(|_| limits.is_chosen),
+        older_than: limits.older_than.and_then(NonZeroU64::new),
         page: http::Page::default(),
         has_news: false,
     };
