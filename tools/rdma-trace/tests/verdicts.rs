@@ -10,7 +10,7 @@ use std::process::{Command, Output};
 const HERE: &str = env!("CARGO_MANIFEST_DIR");
 
 /// A recording, its verdict, the kind and place of each finding and then of each note, and words
-/// that the first of those must have in its summary or evidence.
+/// that the first of those must have in its summary, evidence or advice.
 type Case = (
     &'static str,
     &'static str,
@@ -62,6 +62,7 @@ const CASES: &[Case] = &[
     ("nfs-one-slot", "problems", &["slow_connection this_host"], &["went to this client's queues"]),
     ("nfs-one-thread-server", "problems", &["slow_connection this_host"], &["went to waiting for a thread"]),
     ("nfs-frozen-server", "problems", &["stall this_host"], &["2 threads in nfsd4_write, asleep in percpu_rwsem_wait"]),
+    ("nfs-mountd-stopped", "problems", &["disconnect peer"], &["in a wait for rpc.mountd", "whether the server's rpc.mountd runs"]),
     ("nvme-slow-target", "problems", &["slow_connection peer"], &["153 ms of that went to the target"]),
     ("nvme-reconnects", "problems", &["disconnect peer"], &["down for 3.04 s", "nothing listens"]),
     ("nvme-wrong-nqn", "problems", &["connect_failed peer"], &["subsystem NQN"]),
@@ -156,8 +157,8 @@ fn each_recording_gets_its_answer() {
                 .or(report["note"].first())
                 .unwrap();
             let said = format!(
-                "{} {} {}",
-                first["connection"]["owner"], first["summary"], first["evidence"]
+                "{} {} {} {}",
+                first["connection"]["owner"], first["summary"], first["evidence"], first["next"]
             );
             assert!(said.contains(word), "{name}: no {word:?} in {said}");
         }

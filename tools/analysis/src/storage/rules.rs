@@ -5,10 +5,11 @@
 use super::pace::{Slowness, SLOW};
 use super::profile::{Profile, PROFILE};
 use super::shares::{Shares, PER_BYTE};
-use crate::catalogue::SLOW_CONNECTION;
+use crate::catalogue::{SLOW_CONNECTION, STALL};
 use crate::diagnosis::{Case, Finding, Place, Report, Table};
 use crate::model::{Anomaly, Kind, Severity};
 use crate::units::duration;
+use std::collections::BTreeSet;
 
 /// Explains a run of slow requests by the share that is responsible. `subject` begins the sentence.
 pub(crate) fn slow(anomaly: &Anomaly, subject: &str, shares: &Shares) -> Option<Finding> {
@@ -51,6 +52,7 @@ pub(crate) fn tell_server_as_evidence(case: &mut Case, client: Kind, server: Kin
     };
     let all = std::mem::take(&mut case.findings).into_iter();
     let (servers, mut rest): (Vec<_>, Vec<_>) = all.partition(|f| f.connection.kind == server);
+    let mut advised = BTreeSet::new();
     for mut finding in servers {
         let above = |own: &&mut Finding| {
             own.connection.kind == client
@@ -66,6 +68,11 @@ pub(crate) fn tell_server_as_evidence(case: &mut Case, client: Kind, server: Kin
             Some(own) => {
                 if finding.points_at == Place::ThisHost {
                     finding.points_at = Place::Peer;
+                    // The server knows what holds it up, where its client may see only a disconnect.
+                    // Of several stalls the evidence tells the first.
+                    if finding.kind == STALL.name && advised.insert((own.connection.id, own.time)) {
+                        own.next.clone_from(&finding.next);
+                    }
                 }
                 own.absorb(finding);
             }

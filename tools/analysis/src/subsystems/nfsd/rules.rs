@@ -49,6 +49,16 @@ pub static SHARES: [Share; 5] = [
     },
 ];
 
+/// What a thread in `cache_check()` waits for. A request that is too large to be deferred then
+/// costs its client the connection.
+static UPCALL: Share = Share {
+    name: "upcall",
+    label: "a wait for rpc.mountd or another daemon",
+    place: Place::ThisHost,
+    next: "See whether the server's rpc.mountd runs, and whether slow DNS or LDAP holds it up. \
+        Then the same for rpc.idmapd and gssproxy.",
+};
+
 pub fn explain(case: &mut Case) {
     let mut findings = Vec::<Finding>::new();
     let mut anomalies = case.open(|anomaly| anomaly.connection().kind == KIND);
@@ -84,10 +94,12 @@ fn stall(anomaly: &Anomaly) -> Option<Finding> {
         Stage::Thread if !stacks.is_empty() => Stage::Service,
         stage => stage,
     };
-    let share = &SHARES[stage as usize];
-    let place = stacks
-        .first()
-        .and_then(|((_, stack), _)| stack.split(' ').next());
+    let stack = stacks.first().map(|((_, stack), _)| stack);
+    let share = match stack {
+        Some(stack) if stage == Stage::Service && stack.contains("cache_check") => &UPCALL,
+        _ => &SHARES[stage as usize],
+    };
+    let place = stack.and_then(|stack| stack.split(' ').next());
     let summary = format!(
         "The server {} {}, the oldest for {}, in {}{}.",
         if anomaly.ongoing { "holds" } else { "held" },
