@@ -6,8 +6,8 @@
 # shellcheck disable=SC2034 # for those who source this
 readonly TEST_D=tools/testing/selftests/rdma_trace/test.d
 
-# digest PATH...
-digest() {
+# digest_files PATH...
+digest_files() {
 	find "$@" \( -name target -o -path tools/testing -o -path tools/bench \) -prune -o -type f -print0 |
 		sort -z | xargs -0 sha256sum | sha256sum
 }
@@ -18,12 +18,12 @@ begin_parts() {
 	logs=$(scripts/lab/run --where)/parts/$1
 	[[ -z ${RESTART:-} ]] || rm -rf "$logs"
 	mkdir -p "$logs"
-	product=$(digest Kbuild Kconfig include rust samples tools scripts/lab/{kernel.config,flavours} "${@:2}")
+	product=$(digest_files Kbuild Kconfig include rust samples tools scripts/lab/{kernel.config,flavours} "${@:2}")
 	product+=" ${LINUX:-} ${KDIR:-} ${FLAVOUR:-} ${APPEND:-} ${SEED:-}"
 }
 
 # pass_of PART TEST: the file that says that it has passed. TEST is the file or folder of its test.
-pass_of() { echo "$logs/$(echo "$1 $product $(digest "$2")" | sha256sum | cut -c1-16).passed"; }
+pass_of() { echo "$logs/$(echo "$1 $product $(digest_files "$2")" | sha256sum | cut -c1-16).passed"; }
 
 # has_passed PART TEST
 has_passed() { [[ -e $(pass_of "$@") ]] && echo "== $1 passed in an earlier run"; }
