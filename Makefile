@@ -6,7 +6,7 @@ define help
 In the lab, which sets itself up (Documentation/lab.rst):
   make demo                 starve and break an NFS/RDMA mount, and show the trace
   make test                 the tests that fit in an hour
-  make test-all             also the linters and the slow tests
+  make test-all [PARTS=...] also the linters and the slow tests, or some of those
   make lint | bench | stress
   make reference            write events.rst and findings.rst from the declarations
   make bindings             write the tools' bindings from the C headers
@@ -82,7 +82,7 @@ test:
 	@scripts/test $(if $(LINT),--lint)
 
 test-all:
-	@scripts/test --lint --slow
+	@scripts/test --lint --slow $(PARTS)
 
 lint:
 	@scripts/lint
