@@ -29,6 +29,8 @@ use target::Target;
 
 const TICK: Duration = Duration::from_millis(250);
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a program is waited for after SIGTERM.
+const GRACE: u64 = 5 * units::SECOND;
 /// The most that the flight recorder holds.
 const FLIGHT_MEMORY: u64 = 256 << 20;
 
@@ -36,8 +38,9 @@ const FLIGHT_MEMORY: u64 = 256 << 20;
 ///
 /// The file is a trace.dat, which trace-cmd and KernelShark open too. With a program, the
 /// recording holds its libibverbs calls as well, and ends when it does; the exit status is the
-/// program's. --duration and Ctrl-C send the program SIGTERM. Without root, it holds your own
-/// programs' calls and the host's state, and none of the kernel's events.
+/// program's. --duration and Ctrl-C send the program SIGTERM, and leave it if it has not ended
+/// five seconds later. Without root, it holds your own programs' calls and the host's state, and
+/// none of the kernel's events.
 #[derive(clap::Args)]
 pub struct Args {
     /// The file to write, a directory in which to write HOSTNAME.dat, or - for standard output
@@ -139,6 +142,23 @@ fn stop(recorder: &mut Recorder, sampling: Sampling, outcome: &mut Outcome) -> R
     Ok(())
 }
 
+/// A program that waits for a dead mount or disk may take no signal for as long as that lasts.
+fn terminate(mut child: Child) -> Result<()> {
+    sys::terminate(&child)?;
+    let end = sys::now() + GRACE;
+    while child.try_wait()?.is_none() {
+        if sys::now() >= end {
+            warn(format_args!(
+                "left the program running as process {}: it ignores SIGTERM, or waits for I/O",
+                child.id()
+            ));
+            break;
+        }
+        sys::wait(&[], false, TICK / 10)?;
+    }
+    Ok(())
+}
+
 /// Waits for the program, and ends it if the time is up. Returns its status unless we ended it.
 fn reap(mut child: Child, deadline: u64) -> Result<ExitCode> {
     loop {
@@ -147,8 +167,7 @@ fn reap(mut child: Child, deadline: u64) -> Result<ExitCode> {
             return Ok(ExitCode::from(code.unwrap_or(1) as u8));
         }
         if sys::interrupted() || sys::now() >= deadline {
-            sys::terminate(&child)?;
-            child.wait()?;
+            terminate(child)?;
             return Ok(ExitCode::SUCCESS);
         }
         sys::wait(&[], false, TICK)?;
