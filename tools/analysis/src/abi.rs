@@ -170,7 +170,8 @@ pub(crate) fn one_sided_status(number: u64) -> Meaning {
     match status(number) {
         status if number == RNR_RETRY_EXCEEDED => Meaning {
             meaning: "the device says that the receiver was not ready, but this request uses no \
-                receive buffer, so its peer was closing or an earlier send was refused",
+                receive buffer, so its peer was closing or could not send the response, or an earlier \
+                send was refused",
             place: FabricOrPeer,
             next: CHECK_PATH,
             ..status

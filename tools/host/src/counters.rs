@@ -2,7 +2,7 @@
 
 //! What the devices' counters mean, by the names of their files in sysfs.
 
-use Trouble::{Congestion, Link, Loss, NotReady, Other, PeerNotReady, Timeout};
+use Trouble::{Congestion, Link, Loss, NotReady, Other, PeerNotReady, Timeout, Unsent};
 
 /// What the rise of a counter means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +17,8 @@ pub enum Trouble {
     Timeout,
     /// The link went down, or damaged packets.
     Link,
+    /// This host's network stack refused packets that a software device gave it.
+    Unsent,
     /// The fabric asked a sender to slow down, which is its way of working.
     Congestion,
     /// Something else failed.
@@ -41,6 +43,7 @@ pub const COUNTERS: &[(&str, Trouble)] = &[
     ("out_of_seq_request", Loss),
     ("completer_retry_err", Timeout),
     ("duplicate_request", Timeout),
+    ("send_err", Unsent),
     // mlx5, and bnxt_re since it took the same names
     ("rnr_nak_retry_err", PeerNotReady),
     ("out_of_buffer", NotReady),
@@ -261,7 +264,7 @@ mod tests {
     #[test]
     fn failures_are_known_by_their_words() {
         assert_all(
-            "send_err, retry_exceeded_err, retry_rnr_exceeded_err, req_transport_retries_exceeded, \
+            "retry_exceeded_err, retry_rnr_exceeded_err, req_transport_retries_exceeded, \
              port_xmit_discards, rx_roce_drops, res_irrq_oflow, res_mem_error64, ip4InDiscards, \
              InProtoErrors, rx_drops, PktDrop, TxUnVLErr, RcvHdrOvr12, OtherNak, trp_get_mpt_err_pkt, \
              tx_pps_limit_drop_cnt, nak_inv_req, responder_malformed_wqe, Future Link FAILURE",

@@ -63,6 +63,9 @@ const CASES: &[Case] = &[
     ("nfs-one-thread-server", "problems", &["slow_connection this_host"], &["went to waiting for a thread"]),
     ("nfs-frozen-server", "problems", &["stall this_host"], &["2 threads in nfsd4_write, asleep in percpu_rwsem_wait"]),
     ("nfs-mountd-stopped", "problems", &["disconnect peer"], &["in a wait for rpc.mountd", "whether the server's rpc.mountd runs"]),
+    ("nfs-host-refuses-packets", "problems", &["packets_unsent this_host", "disconnect this_host", "qp_failed this_host"], &["refused to send 2 packets", "Then NFS"]),
+    ("program-dies-of-unsent-packet", "problems", &["packets_unsent this_host", "peer_gone peer"], &["exited with status 1"]),
+    ("nvme-far-mtu-falls", "problems", &["device_changed this_host", "stall this_host", "device_changed this_host", "qp_failed this_host", "qp_failed this_host"], &["send_err of wire0", "rcvd_rnr_err of wire1"]),
     ("nvme-slow-target", "problems", &["slow_connection peer"], &["153 ms of that went to the target"]),
     ("nvme-reconnects", "problems", &["disconnect peer"], &["down for 3.04 s", "nothing listens"]),
     ("nvme-wrong-nqn", "problems", &["connect_failed peer"], &["subsystem NQN"]),
@@ -163,6 +166,14 @@ fn each_recording_gets_its_answer() {
             assert!(said.contains(word), "{name}: no {word:?} in {said}");
         }
     }
+}
+
+#[test]
+fn a_management_qp_that_is_seen_to_fail_is_told_with_its_remedy() {
+    let finding = &report("nfs-host-refuses-packets")["finding"][2];
+    let evidence = finding["evidence"].to_string();
+    assert!(evidence.contains("neither make nor accept"), "{evidence}");
+    assert!(evidence.contains("rdma link delete"), "{evidence}");
 }
 
 #[test]

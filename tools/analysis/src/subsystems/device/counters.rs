@@ -29,11 +29,13 @@ pub static CONGESTION: FindingKind = FindingKind::new(
 pub struct Rise {
     pub trouble: Trouble,
     pub by: u64,
+    /// The last sample before it began.
+    pub since: u64,
     /// The device's packets, or in format 1 its traced requests, in the same samples.
     pub work: u64,
 }
 
-type Risen<'a> = (&'a Anomaly, &'a Rise);
+pub type Risen<'a> = (&'a Anomaly, &'a Rise);
 
 pub fn describe(anomaly: &Anomaly, by: u64) -> String {
     let (name, device, by) = (&anomaly.cause, &anomaly.connection().name, number(by));
@@ -46,7 +48,7 @@ pub fn describe(anomaly: &Anomaly, by: u64) -> String {
     }
 }
 
-fn risen<'a>(case: &Case<'a>, troubles: &[Trouble]) -> Vec<Risen<'a>> {
+pub fn risen<'a>(case: &Case<'a>, troubles: &[Trouble]) -> Vec<Risen<'a>> {
     let open = case
         .open(|anomaly| anomaly.test == Test::CounterRose)
         .into_iter();
@@ -55,7 +57,7 @@ fn risen<'a>(case: &Case<'a>, troubles: &[Trouble]) -> Vec<Risen<'a>> {
         .collect()
 }
 
-fn concerns(finding: &Finding, anomaly: &Anomaly) -> bool {
+pub fn concerns(finding: &Finding, anomaly: &Anomaly) -> bool {
     finding.is_near(anomaly.start, anomaly.end) && finding.may_use(&anomaly.connection().name)
 }
 

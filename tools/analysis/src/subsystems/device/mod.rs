@@ -5,6 +5,7 @@
 
 mod changes;
 mod counters;
+mod unsent;
 
 pub(super) use changes::DEVICE_CHANGED;
 
@@ -41,6 +42,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         &changes::LINK_DOWN,
         &changes::DEVICE_CHANGED,
         &counters::PACKET_LOSS,
+        &unsent::PACKETS_UNSENT,
         &counters::CONGESTION,
     ],
     ..Descriptor::of::<Devices>("device")
@@ -225,6 +227,7 @@ impl Subsystem for Devices {
                 ));
             }
         }
+        let (now, previous) = (model.now, model.host.previous_sample);
         let mut works = BTreeMap::new();
         for (device, name, by) in &sample.counters {
             let Some((trouble, slot)) = trouble(name).zip(self.find(model, device)) else {
@@ -237,13 +240,13 @@ impl Subsystem for Devices {
             let rise = anomaly.detail_or(|| Rise {
                 trouble,
                 by: 0,
+                since: previous,
                 work: 0,
             });
             (rise.by, rise.work) = (rise.by.saturating_add(*by), rise.work.saturating_add(work));
             let by = rise.by;
             (anomaly.text, anomaly.ongoing) = (counters::describe(anomaly, by), true);
         }
-        let (now, previous) = (model.now, model.host.previous_sample);
         for &(slot, _) in self.troubled.values() {
             model
                 .anomalies
@@ -256,6 +259,7 @@ impl Subsystem for Devices {
 
     fn relate(&self, case: &mut Case) {
         changes::explain(case, |anomaly| anomaly.connection().kind == Kind::DEVICE);
+        unsent::explain(case);
         counters::explain(case);
     }
 

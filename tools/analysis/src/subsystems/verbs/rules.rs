@@ -14,6 +14,8 @@ use rdma_trace_host::counters::{trouble, Trouble};
 use std::cell::LazyCell;
 
 const ENOMEM: u64 = 12;
+const RELOAD: &str =
+    "Reload the device's driver. For rxe, rdma link delete and rdma link add will do.";
 
 pub static QP_FAILED: FindingKind = FindingKind::new(
     "qp_failed",
@@ -97,9 +99,10 @@ fn include(finding: &mut Finding, anomaly: &Anomaly) {
         Test::Flushed | Test::WaitedTooLong => finding.cover(anomaly),
         Test::ConnectionEnded => {
             finding.cover(anomaly);
-            finding
-                .evidence
-                .push("The QP was left in the error state.".into());
+            finding.evidence.push(match dead_management(anomaly) {
+                Some(dead) => format!("{} {RELOAD}", dead.summary),
+                None => "The QP was left in the error state.".into(),
+            });
         }
         _ => finding.cite(anomaly),
     }
@@ -228,7 +231,7 @@ fn stall(anomaly: &Anomaly, refusals: &[&Anomaly], model: &Model) -> Option<Find
     let here = |rise: &&&Anomaly| rise.connection().device == connection.device;
     let mut refusals = refusals.iter().filter(here);
     let refusal = refusals.find(|rise| overlap(rise) >= wait.longest.age_ns / 4);
-    if refusal.is_some() && (needs_receive(late.opcode) || wait.longest.count > 1) {
+    if refusal.is_some() && late.needs_receive {
         let summary =
             format!("The {request} waited {age}: the receiver has posted no buffer for it.");
         let finding = finding(&RECEIVER_NOT_READY, Place::Peer, summary).variant("waited");
@@ -268,7 +271,10 @@ fn stall(anomaly: &Anomaly, refusals: &[&Anomaly], model: &Model) -> Option<Find
 }
 
 /// ib_core never brings a management QP back from the error state.
-fn dead_management(anomaly: &Anomaly) -> Finding {
+fn dead_management(anomaly: &Anomaly) -> Option<Finding> {
+    if !anomaly.ongoing || !anomaly.connection().is_management() {
+        return None;
+    }
     let summary = match anomaly.connection().qpn {
         Some(0) => {
             "QP 0 is in the error state, so the subnet manager gets no answer from its port."
@@ -278,14 +284,14 @@ fn dead_management(anomaly: &Anomaly) -> Finding {
               a connection on its port."
         }
     };
-    Finding::new(&QP_ERROR_STATE, anomaly, Place::ThisHost, summary.into())
-        .evidence(["It stays so while the device exists, even when the link is up.".into()])
-        .next("Reload the device's driver. For rxe, rdma link delete and rdma link add will do.")
+    let finding = Finding::new(&QP_ERROR_STATE, anomaly, Place::ThisHost, summary.into())
+        .evidence(["It stays so while the device exists, even when the link is up.".into()]);
+    Some(finding.next(RELOAD))
 }
 
 fn dead(anomaly: &Anomaly) -> Finding {
-    if anomaly.ongoing && anomaly.connection().is_management() {
-        return dead_management(anomaly);
+    if let Some(finding) = dead_management(anomaly) {
+        return finding;
     }
     let summary = match anomaly.end - anomaly.start {
         0 => anomaly.text.clone(),

@@ -87,6 +87,12 @@ impl Sends {
         self.signalled.front()
     }
 
+    /// The unsignalled sends that are ahead of `post`.
+    pub fn ahead_of(&self, post: Post) -> impl Iterator<Item = &Post> {
+        let posts = self.unsignalled.iter();
+        posts.take_while(move |earlier| earlier.seq < post.seq)
+    }
+
     /// Takes a post, and returns whether it is an unsignalled one that is known to be done.
     #[inline]
     pub fn post(&mut self, post: Post, signalled: bool) -> bool {

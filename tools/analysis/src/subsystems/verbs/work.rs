@@ -64,7 +64,8 @@ impl Failure {
 
 /// The oldest request of a long wait.
 pub struct Late {
-    pub opcode: u8,
+    /// Whether it may wait for a receive buffer, for itself or for an unsignalled send ahead of it.
+    pub needs_receive: bool,
     /// None if it completed.
     pub symptom: Option<Symptom>,
     /// Whether messages came from the peer meanwhile.
@@ -253,7 +254,7 @@ impl Verbs {
             let answered = model.lives[slot].last_received.saturating_add(latency) > model.now;
             if let Some(anomaly) = model.took(slot, latency, true, describe) {
                 anomaly.detail_or(|| Late {
-                    opcode: request.opcode,
+                    needs_receive: needs_receive(request.opcode) || retired.unsignalled > 0,
                     symptom: None,
                     answered,
                     doubtful: false,
@@ -728,8 +729,9 @@ fn look(model: &mut Model, qp: &mut Qp, opcodes: &Opcodes) {
     let (last_received, has_path) = (life.last_received, life.subject.get().path.mtu.is_some());
     model.lives[qp.slot].messages.outstanding = oldest.map(|post| post.time);
     if let Some((anomaly, post)) = model.outstanding(qp.slot, waiting).zip(oldest) {
+        let mut due = sends.ahead_of(post).chain([&post]);
         anomaly.attach(Late {
-            opcode: post.request.opcode,
+            needs_receive: due.any(|post| needs_receive(post.request.opcode)),
             symptom,
             answered: last_received > post.time,
             doubtful: overdue.is_some(),
