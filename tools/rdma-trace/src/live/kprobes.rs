@@ -7,6 +7,7 @@
 //! event until it is enabled.
 
 use super::btf;
+use crate::sys;
 use anyhow::{anyhow, bail, ensure, Context, Result};
 use btf_rs::Btf;
 use rdma_trace_analysis::kprobe::{Kprobe, PREFIX};
@@ -92,6 +93,16 @@ impl Definer {
     pub fn define_all(&mut self, root: &Path) {
         for probe in subsystems::kprobes() {
             let _ = self.define(root, probe);
+        }
+    }
+}
+
+impl Drop for Definer {
+    /// The heap would keep the megabytes that the types took.
+    fn drop(&mut self) {
+        self.modules.clear();
+        if self.kernel.take().is_some() {
+            sys::trim_heap();
         }
     }
 }
