@@ -25,15 +25,31 @@ pub static DEVICE_CHANGED: FindingKind = FindingKind::new(
 );
 
 /// What two samples show to have changed, which says more than an event does.
+#[derive(Default)]
 pub struct Difference {
     pub text: String,
     /// The GIDs that were removed, by index.
     gids: BTreeMap<u32, String>,
     /// When a sample showed one of them again.
     restored: Option<u64>,
+    /// The MTU before and after, until it is put back.
+    mtus: Option<(u32, u32)>,
 }
 
 impl Difference {
+    fn new(text: String) -> Self {
+        Self {
+            text,
+            ..Self::default()
+        }
+    }
+
+    /// Takes a later change, and returns whether that puts back the MTU that this one lowered.
+    pub fn is_ended_by(&mut self, later: &Self) -> bool {
+        let ends = |&mut (old, new): &mut (u32, u32)| new < old && later.mtus == Some((new, old));
+        self.mtus.take_if(ends).is_some()
+    }
+
     fn is_undone(&self, devices: &[Device]) -> bool {
         let ports = devices.iter().flat_map(|device| &device.ports);
         let mut present = ports.flat_map(|port| port.gids.values());
@@ -56,42 +72,23 @@ pub struct InUse(pub bool);
 /// The changes for the worse from one state of a port to the next, each with its cause.
 fn port_differences(old: &Port, new: &Port) -> Vec<(&'static str, Difference)> {
     let mut found = Vec::new();
-    let mut add = |cause, text, gids| {
-        let restored = None;
-        found.push((
-            cause,
-            Difference {
-                text,
-                gids,
-                restored,
-            },
-        ))
-    };
     if old.state == "ACTIVE" && new.state != "ACTIVE" {
-        add(
-            PORT_ERR,
-            format!("The link of port {} went down", new.number),
-            BTreeMap::new(),
-        );
-        return found;
+        let text = format!("The link of port {} went down", new.number);
+        return vec![(PORT_ERR, Difference::new(text))];
     }
     let mut removed = old.gids.clone();
     removed.retain(|index, gid| new.gids.get(index) != Some(gid));
     let mut gids = Vec::from_iter(removed.values().cloned());
     gids.dedup();
     if !gids.is_empty() {
-        add(
-            "GID_CHANGE",
-            format!("The GID {} was removed", units::list(gids)),
-            removed,
-        );
+        let mut difference = Difference::new(format!("The GID {} was removed", units::list(gids)));
+        difference.gids = removed;
+        found.push(("GID_CHANGE", difference));
     }
     if let Some((old, new)) = old.mtu.zip(new.mtu).filter(|(old, new)| old != new) {
-        add(
-            "MTU_CHANGE",
-            format!("The port's MTU changed from {old} to {new}"),
-            BTreeMap::new(),
-        );
+        let mut difference = Difference::new(format!("The port's MTU changed from {old} to {new}"));
+        difference.mtus = Some((old, new));
+        found.push(("MTU_CHANGE", difference));
     }
     found
 }

@@ -133,6 +133,22 @@ impl Devices {
         Some(anomaly)
     }
 
+    /// An MTU that is put back is the end of a fault, and no new one. Returns whether this is such.
+    fn end_earlier_change(&self, model: &mut Model, name: &str, later: &Difference) -> bool {
+        let (now, mut ended) = (model.now, false);
+        if let Some(&(slot, _)) = self.troubled.get(name) {
+            model
+                .anomalies
+                .amend(&model.lives[slot].subject, |anomaly| {
+                    let earlier = anomaly.detail_mut::<Difference>();
+                    if earlier.is_some_and(|earlier| earlier.is_ended_by(later)) {
+                        (anomaly.end, ended) = (now, true);
+                    }
+                });
+        }
+        ended
+    }
+
     fn reported(&mut self, model: &mut Model, event: AsyncEvent) {
         let (meaning, name) = (abi::event(event.event), units::text(event.dev_name));
         if meaning.name == "PORT_ACTIVE" {
@@ -170,6 +186,9 @@ impl Devices {
                 continue;
             };
             for (cause, difference) in changes::differences(&old, new) {
+                if self.end_earlier_change(model, &new.name, &difference) {
+                    continue;
+                }
                 if let Some(anomaly) = self.changed(model, &new.name, cause, age, &difference.text)
                 {
                     anomaly.attach(difference);
