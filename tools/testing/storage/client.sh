@@ -98,7 +98,7 @@ nfs_few_threads() {
 	mount_server
 	on_server rpc.nfsd 1
 	defer on_server rpc.nfsd 4
-	recorded nfs-one-thread writers 12 12 mnt/brisk/file
+	recorded nfs-one-thread writers 12 24 mnt/brisk/file
 	assert_eq "$(first_finding nfs-one-thread)" "slow_connection peer"
 	assert_grep 'went to waiting for a thread' nfs-one-thread-server.json
 }
@@ -107,7 +107,7 @@ nfs_few_slots() {
 	modprobe nfs
 	set_knob /sys/module/nfs/parameters/max_session_slots 1
 	mount_server
-	recorded nfs-one-slot writers 12 12 mnt/brisk/file
+	recorded nfs-one-slot writers 12 24 mnt/brisk/file
 	assert_eq "$(first_finding nfs-one-slot)" "slow_connection this_host"
 	assert_findings nfs-one-slot-server.json
 }
