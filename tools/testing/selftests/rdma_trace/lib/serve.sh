@@ -36,22 +36,25 @@ route_by_namespace() {
 	printf '%s\n' "address add $WIRE4_B/24 dev w1" 'link set w1 up' | ip -batch -
 	printf '%s\n' "address add $WIRE4_A/24 dev w0" 'link set w0 up' 'link set lo up' | ip -n client -batch -
 	rdma_link wire1 rxe w1
-	nsenter --net=/run/netns/client rdma link add wire0 type rxe netdev w0
+	at_w0 rdma link add wire0 type rxe netdev w0
 	defer rdma link delete wire0
+}
+
+# at_w0 COMMAND...
+at_w0() {
+	if [[ -e /run/netns/client ]]; then nsenter --net=/run/netns/client "$@"; else "$@"; fi
 }
 
 # nfs_over_wire DIR: a mount whose packets cross the wire, to the server at w1.
 nfs_over_wire() {
-	local enter=()
 	if ip rule list >/dev/null 2>&1; then
 		route_by_rules
 	else
 		route_by_namespace
-		enter=(nsenter --net=/run/netns/client)
 	fi
 	nfs_server
 	mkdir "$1"
-	"${enter[@]}" mount -t nfs -o "vers=4,proto=rdma,port=$NFS_PORT" "$WIRE4_B:/" "$1"
+	at_w0 mount -t nfs -o "vers=4,proto=rdma,port=$NFS_PORT" "$WIRE4_B:/" "$1"
 	defer umount -c -i -f -l "$PWD/$1"
 }
 
@@ -78,15 +81,21 @@ loss_begin() { tc qdisc add dev w1 root netem loss 5%; }
 loss_end() { tc qdisc delete dev w1 root; }
 delay_begin() { tc qdisc add dev w1 root netem delay 150ms; }
 delay_end() { loss_end; }
-link_begin() { ip link set w1 down; }
+
+# Without a queue, veth tells the sender of each packet that the dead end drops, as no real link does.
+# That would end the client's QP 1 too.
+link_begin() {
+	at_w0 tc qdisc replace dev w0 root pfifo
+	ip link set w1 down
+}
 
 link_up() {
 	ip link set w1 up
 	! ip rule list >/dev/null 2>&1 || ip route replace "$WIRE4_A" dev w1 src "$WIRE4_B" table 10
 }
 
-# rxe leaves QP 1 in the error state if it sends while there is no route, with no tracer loaded too.
-# Only a new device accepts connections again.
+# rxe leaves QP 1 in the error state if a packet cannot be sent, with no tracer loaded too. Only a new
+# device accepts connections again.
 link_end() {
 	link_up
 	rdma link delete wire1
