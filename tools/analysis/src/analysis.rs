@@ -4,12 +4,12 @@
 
 use crate::diagnosis::{fold, join, Case, Finding, Report, ECHO_WINDOW};
 use crate::dispatch::Dispatch;
-use crate::model::{Connection, Coverage, Model, Question, Settings, Test, Timeline, Traffic};
+use crate::model::{Connection, Coverage, Model, Question, Settings, Timeline, Traffic};
 use crate::subsystem::Subsystem;
 use crate::subsystems::ALL;
 use crate::units;
 use rdma_trace_host::sample::{Assembler, Ending, Sample};
-use trace_dat::{Field, Formats, Record};
+use trace_dat::{Field, Formats, Gap, Record};
 
 /// With this many anomalies, those that are over are diagnosed for good and dropped.
 const MAX_ANOMALIES: usize = 1024;
@@ -27,8 +27,8 @@ pub struct Analysis {
     marker: Option<(usize, Field)>,
     assembler: Assembler,
     started: bool,
-    /// The time of each CPU's latest record.
-    last_on_cpu: Vec<u64>,
+    /// The time of each CPU's latest record, and whether it has carried a sample.
+    last_on_cpu: Vec<(u64, bool)>,
     /// What the pages say was lost, and what the ring buffer's own counters say.
     lost: (u64, u64),
     /// Whether the last sample of all has come.
@@ -89,13 +89,12 @@ impl Analysis {
         self.advance(record.time);
         let cpu = record.cpu as usize % MAX_CPUS;
         if cpu >= self.last_on_cpu.len() {
-            self.last_on_cpu.resize(cpu + 1, 0);
+            self.last_on_cpu.resize(cpu + 1, (0, false));
         }
-        let previous = std::mem::replace(&mut self.last_on_cpu[cpu], record.time);
-        if record.missed > 0 {
-            self.lost.0 = self.lost.0.saturating_add(record.missed);
-            self.lose(previous.max(self.model.host.previous_sample));
+        if record.missed > 0 || record.follows_damage {
+            self.note_gap_before(record, self.last_on_cpu[cpu]);
         }
+        self.last_on_cpu[cpu].0 = record.time;
 
         let routes = self.dispatch.routes(record);
         if routes.is_empty() {
@@ -111,10 +110,24 @@ impl Analysis {
         }
     }
 
+    #[cold]
+    fn note_gap_before(&mut self, record: &Record, (previous, has_samples): (u64, bool)) {
+        self.lost.0 = self.lost.0.saturating_add(record.missed);
+        if has_samples {
+            self.lose_sample();
+        }
+        // The samples would have told of an overflow that was earlier than they are.
+        self.lose_events_since(match record.follows_damage {
+            true => previous,
+            false => previous.max(self.model.host.previous_sample),
+        });
+    }
+
     fn marker(&mut self, record: &Record) {
         let text = self.marker.as_ref().filter(|(id, _)| *id == record.id());
         if let Some(sample) = text.and_then(|(_, text)| self.assembler.add(text.text(record.data)))
         {
+            self.last_on_cpu[record.cpu as usize % MAX_CPUS].1 = true;
             self.sample(self.model.now, sample);
         }
     }
@@ -174,8 +187,8 @@ impl Analysis {
                 "For a moment after a module was loaded, its events were not traced.".into(),
             );
         }
-        if sample.gap || module_lost {
-            self.lose(since);
+        if sample.gap || sample.switched_off || module_lost {
+            self.lose_events_since(since);
         }
         if self.enabled {
             self.subsystems
@@ -188,13 +201,7 @@ impl Analysis {
     /// Takes the events so far as history: they tell what is waited for, and are not judged.
     pub fn begin(&mut self) {
         self.model.lives.clear_traffic();
-        let ids: Vec<_> = self
-            .model
-            .anomalies
-            .iter()
-            .map(|anomaly| anomaly.id)
-            .collect();
-        self.model.anomalies.remove(ids);
+        self.model.anomalies.retain(|_| false);
     }
 
     /// Adds a reason for doubt, in a sentence.
@@ -202,23 +209,17 @@ impl Analysis {
         self.model.doubt(caveat);
     }
 
-    /// Takes back the waits whose ends were never seen, as those may be in the part of a file that
-    /// is missing. The last sample brings back the ones that it shows.
-    pub fn retract_open_waits(&mut self) {
-        let anomalies = self.model.anomalies.iter();
-        let open = anomalies.filter(|a| a.test == Test::WaitedTooLong && !a.wait.completed);
-        let ids: Vec<_> = open.map(|anomaly| anomaly.id).collect();
-        self.model.anomalies.remove(ids);
-    }
-
-    /// Call this at the end of a recording, with the events that the file says were lost and a
-    /// sentence on its damage, if it has any.
-    pub fn finish(&mut self, lost: u64, damage: Option<String>) {
+    /// Call this at the end of a recording, with the events that the file says were lost, a
+    /// sentence on its damage if it has any, and the damage that no record has told of.
+    pub fn finish(&mut self, lost: u64, damage: Option<String>, gap: Option<Gap>) {
+        if let Some(gap) = gap {
+            self.lose_sample();
+            self.lose_events(gap);
+        }
         self.lost.1 = self.lost.1.max(lost);
         let samples = self.model.coverage.samples;
         if let Some(damage) = damage {
             self.doubt(damage);
-            self.lose(0);
         } else if self.model.settings.question == Question::Events {
         } else if samples == 0 {
             self.doubt(
@@ -233,12 +234,27 @@ impl Analysis {
                     .into(),
             );
         }
+        self.ended = true;
     }
 
-    fn lose(&mut self, since: u64) {
+    fn lose_events_since(&mut self, since: u64) {
+        self.lose_events(Gap {
+            since,
+            is_cut: false,
+        });
+    }
+
+    fn lose_events(&mut self, gap: Gap) {
         self.subsystems
             .iter_mut()
-            .for_each(|s| s.lose(&mut self.model, since));
+            .for_each(|s| s.lose(&mut self.model, gap.since));
+        self.model.retract(gap);
+    }
+
+    fn lose_sample(&mut self) {
+        self.subsystems
+            .iter_mut()
+            .for_each(|s| s.lose_sample(&mut self.model));
     }
 
     fn observe(&mut self) {
@@ -347,7 +363,12 @@ impl Analysis {
             caveats.for_each(|caveat| coverage.doubt(model.now, caveat));
             coverage.subsystems = self.dispatch.watched(model);
         }
-        if settings.question == Question::Stuck && model.now - model.start < settings.stall_after {
+        let must_outlast_limit = match settings.question {
+            Question::Stuck => true,
+            Question::Health => self.ended && settings.stall_after > Settings::DEFAULT_STALL_AFTER,
+            Question::Events => false,
+        };
+        if must_outlast_limit && model.now - model.start < settings.stall_after {
             coverage.doubt(
                 model.now,
                 "The time watched is shorter than --older-than.".into(),

@@ -23,6 +23,9 @@ pub(crate) trait Subsystem: AsAny {
     /// Events after the time `_since` are missing: what seems outstanding may have ended unseen.
     fn lose(&mut self, _: &mut Model, _since: u64) {}
 
+    /// A sample is missing, and with it the changes that later ones do not repeat.
+    fn lose_sample(&mut self, _: &mut Model) {}
+
     /// Tells the model what is outstanding. It is called after each sample and before each report.
     fn observe(&mut self, _: &mut Model) {}
 

@@ -8,7 +8,7 @@
 use crate::routes::Route;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
 
 /// The recording format that is written. The samples of format 1 state no number.
@@ -78,6 +78,9 @@ pub struct Sample {
     /// Whether events went by unseen since the last sample, though no buffer overflowed.
     #[serde(skip_serializing_if = "is_default")]
     pub gap: bool,
+    /// Whether something else has kept events out of the buffer since the last sample.
+    #[serde(skip_serializing_if = "is_default")]
+    pub switched_off: bool,
     /// The program that was started, in the first sample after that and in the last.
     #[serde(skip_serializing_if = "is_default")]
     pub program: Option<Program>,
@@ -168,6 +171,9 @@ pub struct Program {
     /// The file's name, without its arguments.
     pub name: String,
     pub pid: u32,
+    /// It and its descendants, of those that have used RDMA. Without this, all processes are judged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub processes: Option<BTreeSet<u32>>,
     /// Its exit status, if it exited by itself while it was recorded.
     pub status: Option<i32>,
     /// The signal that killed it while it was recorded, unless that was the user's Ctrl-C.

@@ -249,13 +249,10 @@ impl Watch {
                         "Times are wrong: the clock {clock} does not count nanoseconds."
                     ));
                 }
-                if ending.has_holes {
-                    analysis.retract_open_waits();
-                }
                 let damage = ending
                     .defect
                     .map(|defect| format!("{name} {defect}; {read} could be read."));
-                analysis.finish(ending.lost, damage);
+                analysis.finish(ending.lost, damage, ending.gap);
                 Ok(false)
             }
         }

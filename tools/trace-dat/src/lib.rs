@@ -20,10 +20,13 @@ pub use format::{Field, Format, Formats, Style, Value};
 pub use merge::{Merge, Pages};
 pub use page::{Layout, Record};
 pub use page_writer::{PageWriter, COMMON_FIELDS, HEADER_EVENT, HEADER_PAGE};
-pub use read::{is_recording, Ending, Recording};
+pub use read::{is_recording, Ending, Gap, Recording};
 pub use write::{Header, Writer};
 
 const MAGIC: &[u8] = b"\x17\x08\x44tracing";
+
+/// Begins the statistics in which a [`Writer`] says how many events its file holds.
+const EVENT_COUNT: &str = "events in this file: ";
 
 /// Identifiers of options, which version 7 also gives to the sections that they point to.
 mod id {

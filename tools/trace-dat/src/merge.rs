@@ -24,6 +24,9 @@ struct Cursor<P> {
     walk: Walk,
     head: Option<Range<usize>>,
     damaged: u64,
+    /// Whether a page was damaged after the latest event that was given, and that event's time.
+    follows_damage: bool,
+    latest: u64,
 }
 
 impl<P: Pages> Cursor<P> {
@@ -33,6 +36,7 @@ impl<P: Pages> Cursor<P> {
         while self.head.is_none() {
             let last = std::mem::take(&mut self.walk);
             self.damaged += u64::from(last.damaged);
+            self.follows_damage |= last.damaged;
             self.walk.missed = last.missed;
             if self.next_page >= self.buffer.len() {
                 self.next_page = 0;
@@ -63,6 +67,8 @@ impl<P: Pages> Merge<P> {
             walk: Walk::default(),
             head: None,
             damaged: 0,
+            follows_damage: false,
+            latest: 0,
         };
         Self(cpus.into_iter().map(cursor).collect())
     }
@@ -95,7 +101,9 @@ impl<P: Pages> Merge<P> {
                 cpu: cursor.cpu,
                 data: &cursor.buffer[head],
                 missed: std::mem::take(&mut cursor.walk.missed),
+                follows_damage: std::mem::take(&mut cursor.follows_damage),
             })?;
+            cursor.latest = time;
             cursor.advance()?;
             if cursor.head.is_some() {
                 *first = Reverse((cursor.walk.time, index));
@@ -106,11 +114,17 @@ impl<P: Pages> Merge<P> {
         Ok(())
     }
 
-    pub fn damaged_pages(&self) -> u64 {
+    /// The earliest time after which a CPU has had nothing but damage.
+    pub(crate) fn damaged_since(&self) -> Option<u64> {
+        let damaged = self.0.iter().filter(|cursor| cursor.follows_damage);
+        damaged.map(|cursor| cursor.latest).min()
+    }
+
+    pub(crate) fn damaged_pages(&self) -> u64 {
         self.0.iter().map(|cursor| cursor.damaged).sum()
     }
 
-    pub fn sources(&self) -> impl Iterator<Item = &P> {
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &P> {
         self.0.iter().map(|cursor| &cursor.pages)
     }
 }

@@ -18,6 +18,9 @@ const TYPE_PADDING: u32 = 29;
 pub(crate) const TYPE_TIME_EXTEND: u32 = 30;
 const TYPE_TIME_STAMP: u32 = 31;
 
+/// The bits of an event's `common_flags` for a hard interrupt, a soft one and an NMI.
+const IN_INTERRUPT: u8 = 0x08 | 0x10 | 0x40;
+
 /// One event.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
@@ -27,6 +30,8 @@ pub struct Record<'a> {
     /// How many events this CPU lost just before this one. The kernel does not always have room
     /// to say, and then this is 1.
     pub missed: u64,
+    /// Whether a page of this CPU that came just before it could not be read.
+    pub follows_damage: bool,
 }
 
 impl Record<'_> {
@@ -34,6 +39,12 @@ impl Record<'_> {
     pub fn id(&self) -> usize {
         let id = self.data.first_chunk();
         id.map_or(0, |id| u16::from_le_bytes(*id).into())
+    }
+
+    /// The thread that caused it. An interrupt is not caused by the thread that it interrupts.
+    #[inline]
+    pub(crate) fn thread(&self) -> Option<u32> {
+        word(self.data, 4).filter(|_| self.data[2] & IN_INTERRUPT == 0)
     }
 }
 
@@ -95,6 +106,16 @@ impl Layout {
         page.first_chunk().map_or(0, |t| u64::from_le_bytes(*t))
     }
 
+    /// Whether the page has neither a time nor events, as a part of a file that was never written.
+    pub(crate) fn is_blank(&self, page: &[u8]) -> bool {
+        page.iter().take(self.data).all(|&byte| byte == 0)
+    }
+
+    /// Has the page read as damaged.
+    pub(crate) fn condemn(&self, page: &mut [u8]) {
+        page[self.commit..][..4].copy_from_slice(&LENGTH_MASK.to_le_bytes());
+    }
+
     /// Notes the CPU in the upper half of the commit word, which no reader looks at.
     pub(crate) fn tag(&self, page: &mut [u8], cpu: u32) {
         if self.long == 8 {
@@ -117,8 +138,29 @@ impl Layout {
                 cpu,
                 data,
                 missed: std::mem::take(&mut walk.missed),
+                follows_damage: false,
             })
         })
+    }
+
+    /// Turns the events that `unwanted` picks by their time and bytes into padding, as the kernel
+    /// discards one. Returns whether the page has anything left to tell.
+    pub fn discard(&self, page: &mut [u8], mut unwanted: impl FnMut(u64, &[u8]) -> bool) -> bool {
+        let mut walk = self.walk(page, 0);
+        let mut is_needed = walk.missed > 0;
+        while let Some(event) = walk.next(page) {
+            if !unwanted(walk.time, &page[event.clone()]) {
+                is_needed = true;
+                continue;
+            }
+            // Padding with no delta would end the page.
+            let delta = word(page, walk.entry).unwrap_or(0) >> TYPE_BITS;
+            let header = (delta.max(1) << TYPE_BITS) | TYPE_PADDING;
+            let words = [header, (event.end - walk.entry - 4) as u32].map(u32::to_le_bytes);
+            page[event].fill(0);
+            page[walk.entry..][..8].copy_from_slice(words.as_flattened());
+        }
+        is_needed
     }
 
     /// Gives each event of a page the id that `ids` has at the index of its own, if it has one.
@@ -132,7 +174,8 @@ impl Layout {
         }
     }
 
-    /// Makes pages of events that all have the same time. Each event must fit a page.
+    /// Makes pages of events, each of which must fit one. The pages are a nanosecond apart, which
+    /// keeps them in order.
     pub fn pack(&self, time: u64, events: impl IntoIterator<Item = Vec<u8>>) -> Vec<Vec<u8>> {
         let mut pages: Vec<Vec<u8>> = Vec::new();
         for mut event in events {
@@ -144,7 +187,7 @@ impl Layout {
                 _ => pages.push([vec![0; self.data], entry].concat()),
             }
         }
-        for page in &mut pages {
+        for (page, time) in pages.iter_mut().zip(time..) {
             let length = (page.len() - self.data) as u32;
             page[..8].copy_from_slice(&time.to_le_bytes());
             page[self.commit..][..4].copy_from_slice(&length.to_le_bytes());
@@ -166,6 +209,7 @@ impl Layout {
         let end = start + self.data + length;
         let stored = word(bytes, end).filter(|_| commit & MISSED_STORED != 0);
         Walk {
+            entry: 0,
             at: start + self.data,
             end: end.min(bytes.len()),
             time: self.time(&bytes[start..]),
@@ -182,6 +226,8 @@ impl Layout {
 /// A position in a page.
 #[derive(Default)]
 pub(crate) struct Walk {
+    /// Where the latest event's header is.
+    entry: usize,
     at: usize,
     end: usize,
     cut: bool,
@@ -218,7 +264,7 @@ impl Walk {
                 self.at = self.end;
                 return None;
             }
-            self.at = data.end;
+            (self.entry, self.at) = (self.at, data.end);
             self.time = self.time.wrapping_add(delta);
             if kind != TYPE_PADDING {
                 return Some(data);
@@ -277,7 +323,16 @@ pub(crate) mod tests {
         let mut pages = layout.pack(5, [1, 2, 3].map(event));
         layout.renumber(&mut pages[0], &[0, 700]);
         assert_eq!(read(&pages[0]), [(5, 700, 0), (5, 2, 0)]);
-        assert_eq!(read(&pages[1]), [(5, 3, 0)]);
+        assert_eq!(read(&pages[1]), [(6, 3, 0)]);
+    }
+
+    #[test]
+    fn a_discarded_event_leaves_the_others_their_times() {
+        let layout = Layout::parse(HEADER_PAGE).unwrap();
+        let mut page = page(100, 0, &[(5 << 5) | 1, 11, 2 << 5, 12, 12, 0, 1, 13]);
+        assert!(layout.discard(&mut page, |_, event| event[0] < 13));
+        assert_eq!(read(&page), [(107, 13, 0)]);
+        assert!(!layout.discard(&mut page, |time, _| time == 107));
     }
 
     #[test]

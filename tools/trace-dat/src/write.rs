@@ -6,18 +6,22 @@
 //! CPU, and sorted in place at the end. So finishing needs no space on a disk that has filled, and
 //! [`Recording`](crate::Recording) can read a file whose writer was killed.
 //!
-//! The first pages after the header are spare: they keep room for a recording's last words.
+//! The first pages after the header are spare. They keep room for a recording's last sample, and
+//! for a copy of the page that the sort is moving, so that no page is ever only in memory. The
+//! header states the number of events, which shows a reader whatever else has become of a page.
 
-use crate::{id, Format, Formats, Layout, MAGIC};
+use crate::{id, Format, Formats, Layout, EVENT_COUNT, MAGIC};
 use anyhow::Result;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
 /// The room kept for process names, which are only known at the end.
 const CMDLINES: usize = 16 << 10;
-const SPARE_PAGES: usize = 2;
+pub(crate) const SPARE_PAGES: usize = 3;
+/// The digits of the largest count of events.
+const COUNT_WIDTH: usize = 20;
 
 pub struct Header<'a> {
     pub header_page: &'a str,
@@ -41,6 +45,7 @@ enum Slot {
 #[derive(Clone, Copy, Default)]
 struct Offsets {
     cmdlines: u64,
+    count: u64,
     table: u64,
     data: u64,
 }
@@ -52,6 +57,9 @@ pub struct Writer {
     at: Offsets,
     slots: Vec<Slot>,
     written: u32,
+    events: u64,
+    /// The threads that the events are of.
+    threads: BTreeSet<u32>,
 }
 
 fn put_sized(out: &mut Vec<u8>, text: &str) {
@@ -101,8 +109,11 @@ impl Header<'_> {
         out.extend(b"options  \0");
         put_option(&mut out, id::UNAME, self.uname);
         if let Some(offset) = self.wall_offset {
-            put_option(&mut out, id::DATE, &format!("{:#x}", offset / 1000));
+            put_option(&mut out, id::DATE, &format!("{:#018x}", offset / 1000));
         }
+        let no_count = format!("{EVENT_COUNT}{:COUNT_WIDTH$}", "");
+        put_option(&mut out, id::CPUSTAT, &no_count);
+        let count = (out.len() - COUNT_WIDTH - 1) as u64;
         out.extend(id::DONE.to_le_bytes());
         out.extend(b"flyrecord\0");
         let table = out.len() as u64;
@@ -114,6 +125,7 @@ impl Header<'_> {
         out.resize(data as usize, 0);
         let offsets = Offsets {
             cmdlines,
+            count,
             table,
             data,
         };
@@ -135,6 +147,8 @@ impl Writer {
             at,
             slots: vec![Slot::Spare; SPARE_PAGES],
             written: 0,
+            events: 0,
+            threads: BTreeSet::new(),
         })
     }
 
@@ -168,12 +182,24 @@ impl Writer {
         self.offset(self.slots.len())
     }
 
+    /// The number of events so far.
+    pub fn events(&self) -> u64 {
+        self.events
+    }
+
     fn write_page(&mut self, slot: usize, cpu: u32, page: &mut [u8]) -> io::Result<Slot> {
         if cpu >= self.cpus || page.len() != self.layout.size() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
         self.layout.tag(page, cpu);
         self.file.write_all_at(page, self.offset(slot))?;
+        let mut previous = None;
+        for thread in self.layout.records(page, cpu).map(|record| record.thread()) {
+            self.events += 1;
+            if std::mem::replace(&mut previous, thread) != thread {
+                self.threads.extend(thread);
+            }
+        }
         self.written += 1;
         let number = self.written;
         Ok(Slot::Page { cpu, number })
@@ -188,12 +214,13 @@ impl Writer {
 
     /// How many pages [`Writer::append_spare`] still takes.
     pub fn spare_pages(&self) -> usize {
-        self.slots.iter().filter(|&&s| s == Slot::Spare).count()
+        self.slots.iter().filter(|&&s| s == Slot::Spare).count() - 1
     }
 
     /// As [`Writer::append`], into room that the file has already.
     pub fn append_spare(&mut self, cpu: u32, page: &mut [u8]) -> io::Result<()> {
         let spare = self.slots.iter().position(|&slot| slot == Slot::Spare);
+        let spare = spare.filter(|_| self.spare_pages() > 0);
         let spare = spare.ok_or(io::ErrorKind::StorageFull)?;
         self.slots[spare] = self.write_page(spare, cpu, page)?;
         Ok(())
@@ -211,41 +238,38 @@ impl Writer {
         self.file.write_all_at(&table, self.at.table)
     }
 
-    fn sort_pages(&mut self) -> io::Result<()> {
-        let mut order: Vec<usize> = (0..self.slots.len()).collect();
-        order.sort_by_key(|&index| self.slots[index]);
-        let mut target = vec![0; order.len()];
-        for (to, from) in order.into_iter().enumerate() {
-            target[from] = to;
-        }
-        self.slots.sort();
-        let mut held = vec![0; self.layout.size()];
-        let mut displaced = held.clone();
-        for start in 0..target.len() {
-            if target[start] != start {
-                self.file.read_exact_at(&mut held, self.offset(start))?;
-            }
-            let mut from = start;
-            while target[from] != from {
-                let to = std::mem::replace(&mut target[from], from);
-                self.file.read_exact_at(&mut displaced, self.offset(to))?;
-                self.file.write_all_at(&held, self.offset(to))?;
-                std::mem::swap(&mut held, &mut displaced);
-                from = to;
-            }
-        }
-        Ok(())
+    fn copy_page(&self, (from, to): (usize, usize), page: &mut [u8]) -> io::Result<()> {
+        self.file.read_exact_at(page, self.offset(from))?;
+        self.file.write_all_at(page, self.offset(to))
     }
 
-    /// Completes the file, also after a failed append. `cmdlines` is tracefs's `saved_cmdlines`.
-    /// Returns the size of the file.
+    /// Writes the number of events, and the names of their threads.
+    fn complete_header(&self, cmdlines: &[u8]) -> io::Result<()> {
+        let (mut names, mut unnamed) = (Vec::new(), self.threads.clone());
+        for line in cmdlines.split_inclusive(|&byte| byte == b'\n') {
+            let id = line.split(|&byte| byte == b' ').next().unwrap_or_default();
+            let id = String::from_utf8_lossy(id).parse();
+            if names.len() + line.len() <= CMDLINES && id.is_ok_and(|id| unnamed.remove(&id)) {
+                names.extend(line);
+            }
+        }
+        self.file.write_all_at(&names, self.at.cmdlines)?;
+        let count = format!("{:COUNT_WIDTH$}", self.events);
+        self.file.write_all_at(count.as_bytes(), self.at.count)
+    }
+
+    /// Completes the file, also after a failed append. `cmdlines` has the form of tracefs's
+    /// `saved_cmdlines`; only the threads that have events are kept. Returns the size of the file.
     pub fn finish(mut self, cmdlines: &[u8]) -> io::Result<u64> {
         self.file.set_len(self.size())?;
-        let fitting = &cmdlines[..cmdlines.len().min(CMDLINES)];
-        let whole = fitting.iter().rposition(|&b| b == b'\n').unwrap_or(0);
-        self.file
-            .write_all_at(&fitting[..whole], self.at.cmdlines)?;
-        self.sort_pages()?;
+        self.complete_header(cmdlines)?;
+        // If the host fails during the sort, the count must be there to show what that cost.
+        self.file.sync_data()?;
+        let mut page = vec![0; self.layout.size()];
+        for copy in sort(&mut self.slots) {
+            self.copy_page(copy, &mut page)?;
+        }
+        self.file.sync_data()?;
         self.write_table()?;
         self.slots.retain(|&slot| slot != Slot::Spare);
         self.file.set_len(self.size())?;
@@ -254,23 +278,50 @@ impl Writer {
     }
 }
 
+/// Sorts `slots`, of which one or more are spare. Returns the copies, from one place to another,
+/// that do the same to a file. Each overwrites a spare page, or one that has just been copied.
+fn sort(slots: &mut [Slot]) -> Vec<(usize, usize)> {
+    let mut sources: Vec<usize> = (0..slots.len()).collect();
+    sources.sort_by_key(|&index| slots[index]);
+    let spare = Vec::from_iter((0..slots.len()).filter(|&index| slots[index] == Slot::Spare));
+    sources.truncate(slots.len() - spare.len());
+    slots.sort();
+
+    // Fills a place, then the place that this has freed, and so on until one is to stay free.
+    let fill = |sources: &mut [usize], copies: &mut Vec<_>, mut to: usize| {
+        while let Some(source) = sources.get_mut(to) {
+            let from = std::mem::replace(source, to);
+            copies.push((from, to));
+            to = from;
+        }
+    };
+    let mut copies = Vec::new();
+    for to in spare {
+        fill(&mut sources, &mut copies, to);
+    }
+    // What is left are cycles, each of which is opened by moving one page to the first spare one.
+    for to in 0..sources.len() {
+        if sources[to] != to {
+            let aside = sources.len();
+            let freed = std::mem::replace(&mut sources[to], aside);
+            copies.push((freed, aside));
+            fill(&mut sources, &mut copies, freed);
+        }
+    }
+    copies
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::page::tests::{page, HEADER_PAGE};
-    use crate::Recording;
+    use crate::{Ending, Recording};
 
     /// Writes pages whose CPUs come in no order, with a header that grows twice, and reads them back.
     fn round_trip(name: &str, finish: bool) -> Option<String> {
         let path = std::env::temp_dir().join(format!("trace-dat-{}-{name}", std::process::id()));
-        let header = Header {
-            header_page: HEADER_PAGE,
-            header_event: "",
-            formats: &Formats::default(),
-            cpus: 5,
-            uname: "Linux node1 7.3 x86_64",
-            wall_offset: Some(5000),
-        };
+        let none = Formats::default();
+        let header = header(&none);
         let mut writer = Writer::new(File::create_new(&path).unwrap(), &header).unwrap();
         let written: Vec<_> = (0..100).map(|n| (u64::from(n), n * n % 7 % 5)).collect();
         let mut formats = Formats::default();
@@ -306,6 +357,69 @@ mod tests {
         });
         assert_eq!(read, written);
         ending.unwrap().defect
+    }
+
+    fn header(formats: &Formats) -> Header<'_> {
+        Header {
+            header_page: HEADER_PAGE,
+            header_event: "",
+            formats,
+            cpus: 5,
+            uname: "Linux node1 7.3 x86_64",
+            wall_offset: Some(5000),
+        }
+    }
+
+    /// The times of a file's events, and how it ends.
+    fn read(file: &File) -> (Vec<u64>, Ending) {
+        let (mut recording, mut times) = (Recording::from_file(file.try_clone().unwrap()), vec![]);
+        let ending = recording.as_mut().unwrap().read(|record| {
+            times.push(record.time);
+            Ok(())
+        });
+        (times, ending.unwrap())
+    }
+
+    #[test]
+    fn a_writer_that_is_killed_at_any_step_of_its_sort_loses_nothing() {
+        for seed in 1..20 {
+            let file = tempfile::tempfile().unwrap();
+            let mut writer =
+                Writer::new(file.try_clone().unwrap(), &header(&Formats::default())).unwrap();
+            for time in 1..40 {
+                let cpu = (time * time * seed % 11 % 5) as u32;
+                writer.append(cpu, &mut page(time, 0, &[1, 11])).unwrap();
+            }
+            writer.complete_header(b"").unwrap();
+            for copy in sort(&mut writer.slots) {
+                writer.copy_page(copy, &mut [0; 4096]).unwrap();
+                let (times, ending) = read(&file);
+                assert_eq!((times, ending.gap), (Vec::from_iter(1..40), None));
+            }
+            writer.write_table().unwrap();
+            let (times, ending) = read(&file);
+            assert_eq!((times, ending.defect), (Vec::from_iter(1..40), None));
+        }
+    }
+
+    #[test]
+    fn only_the_threads_that_caused_events_are_named() {
+        let mut file = tempfile::tempfile().unwrap();
+        let mut writer =
+            Writer::new(file.try_clone().unwrap(), &header(&Formats::default())).unwrap();
+        let in_softirq = 0x10 << 16;
+        let events = [2, 11, 7, 2, 11 | in_softirq, 8];
+        writer.append(0, &mut page(1, 0, &events)).unwrap();
+        writer
+            .finish(b"7 worker\n8 interrupted\n9 bystander\n")
+            .unwrap();
+        let mut bytes = Vec::new();
+        io::Read::read_to_end(&mut file, &mut bytes).unwrap();
+        let has = |name| String::from_utf8_lossy(&bytes).contains(name);
+        assert_eq!(
+            ["7 worker\n", "interrupted", "bystander"].map(has),
+            [true, false, false]
+        );
     }
 
     #[test]

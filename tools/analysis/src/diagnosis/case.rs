@@ -3,21 +3,26 @@
 //! The anomalies that await an explanation, and the findings so far.
 
 use super::finding::Finding;
-use crate::model::{Anomaly, Kind, Layer, Model, Severity};
+use crate::model::{Anomaly, Kind, Layer, Model, Scope, Severity};
 use foldhash::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// An anomaly leaves the case only as part of a finding or a note. No rule can drop one.
+/// An anomaly within its [`Scope`] leaves the case only as part of a finding or a note. No rule can
+/// drop one.
 pub(crate) struct Case<'a> {
     pub model: &'a Model,
     pub findings: Vec<Finding>,
+    scope: Scope,
 }
 
 impl<'a> Case<'a> {
     pub fn new(model: &'a Model) -> Self {
         learn_devices(model);
-        let findings = Vec::new();
-        Self { model, findings }
+        Self {
+            model,
+            findings: Vec::new(),
+            scope: Scope::of(model),
+        }
     }
 
     /// The anomalies that nothing accounts for yet, in the order of their starts.
@@ -26,7 +31,7 @@ impl<'a> Case<'a> {
         let told: HashSet<_> = findings.flat_map(|finding| &finding.anomalies).collect();
         let anomalies = self.model.anomalies.iter();
         let mut open: Vec<_> = anomalies
-            .filter(|a| wanted(a) && !told.contains(&a.id))
+            .filter(|a| wanted(a) && self.scope.has(a) && !told.contains(&a.id))
             .collect();
         open.sort_by_key(|anomaly| anomaly.start);
         open
@@ -74,6 +79,14 @@ impl<'a> Case<'a> {
     pub fn close(mut self) -> Vec<Finding> {
         for anomaly in self.open(|_| true) {
             self.findings.push(Finding::unexplained(anomaly));
+        }
+        for anomaly in self.model.anomalies.iter() {
+            if self.scope.may_be_of_others(anomaly) {
+                let mut note = Finding::unexplained(anomaly).note();
+                note.summary +=
+                    " Other programs use this device, and the recorded one had no trouble.";
+                self.findings.push(note);
+            }
         }
         self.findings
     }

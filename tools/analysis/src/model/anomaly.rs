@@ -5,7 +5,7 @@
 use super::connection::{Connection, Subject};
 use super::lives::Waiting;
 use crate::units::SECOND;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::any::Any;
 use std::cell::Ref;
 use std::collections::BTreeMap;
@@ -166,9 +166,12 @@ impl Anomalies {
     }
 
     pub fn remove(&mut self, ids: impl IntoIterator<Item = u64>) {
-        for id in ids {
-            self.all.remove(&id);
-        }
+        let ids = HashSet::from_iter(ids);
+        self.retain(|anomaly| !ids.contains(&anomaly.id));
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Anomaly) -> bool) {
+        self.all.retain(|_, anomaly| keep(anomaly));
         self.latest.retain(|_, own| {
             own.retain(|_, id| self.all.contains_key(id));
             !own.is_empty()

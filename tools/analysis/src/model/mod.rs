@@ -11,11 +11,13 @@ mod buffers;
 mod connection;
 mod coverage;
 mod exchanges;
+mod gaps;
 mod lives;
 mod messages;
 mod owners;
 mod progress;
 mod regions;
+mod scope;
 mod timeline;
 
 pub(crate) use anomaly::{Anomalies, Anomaly, Test};
@@ -31,6 +33,7 @@ pub(crate) use messages::{Messages, Waits};
 pub(crate) use owners::{Activity, Departure, Owner};
 pub(crate) use progress::{lead, Flow, Meter, Rises};
 pub(crate) use regions::{Access, Refusal, Region, Regions, Right};
+pub(crate) use scope::Scope;
 pub use timeline::{Column, Mark, Severity, Span, Timeline};
 
 use crate::units::{self, MICROSECOND, MILLISECOND, SECOND};
@@ -64,6 +67,10 @@ pub struct Settings {
     /// How many nanoseconds work may be outstanding before that is an anomaly.
     pub stall_after: u64,
     pub question: Question,
+}
+
+impl Settings {
+    pub const DEFAULT_STALL_AFTER: u64 = 2 * SECOND;
 }
 
 /// What the samples say of the host as a whole.
@@ -203,12 +210,6 @@ impl Model {
         let busy = |life: &Life| life.count(|traffic| traffic.ops + traffic.receives) > 0;
         let mut lives = self.lives.all();
         self.other_work || lives.any(|life| busy(life) && !life.subject.get().is_management())
-    }
-
-    /// Whether the user asked about a program, and this connection was there before it.
-    pub fn is_bystander(&self, life: &Life) -> bool {
-        let was_announced = life.subject.get().attributes.state.is_some();
-        self.host.program.is_some() && !was_announced && life.start <= self.host.first_sample
     }
 
     /// How a queue pair ended, or does now.

@@ -24,7 +24,7 @@ fn whatever_could_hide_a_fault_rules_out_healthy() {
         );
     }
     let mut cut_short = Host::with_qp();
-    cut_short.analysis.finish(0, None);
+    cut_short.analysis.finish(0, None, None);
     assert_eq!(cut_short.said(), "unknown");
 }
 

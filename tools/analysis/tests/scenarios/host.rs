@@ -224,6 +224,7 @@ impl Host {
             cpu: 0,
             data,
             missed,
+            follows_damage: false,
         });
     }
 

@@ -90,9 +90,9 @@ fn an_earlier_life_does_not_hide_a_later_stall() {
 fn a_stall_outlasts_lost_events_and_a_young_send_does_not_become_one() {
     let mut host = Host::with_qp();
     host.feed("user post_send seq=2")
-        .wait(1000)
+        .wait(3000)
         .lose_events()
-        .wait(5000)
+        .wait(3000)
         .lose_events();
     assert_eq!(host.wait(1000).said(), "problems, stall unknown!");
     assert!(

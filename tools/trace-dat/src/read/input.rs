@@ -2,28 +2,52 @@
 
 //! Bounds-checked reading of a file, or of a section that was unpacked from it.
 
+use crate::MAGIC;
 use anyhow::{anyhow, ensure, Result};
 use std::cell::Cell;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::rc::Rc;
 
 /// The most that one piece of metadata may hold. All of a kernel's formats take about 3 MiB.
 pub const MAX_METADATA: u64 = 32 << 20;
 
+/// One recording's part of a file, which is all of it unless several were joined with cat(1).
 pub struct Source {
-    pub file: File,
+    pub file: Rc<File>,
+    pub start: u64,
     pub size: u64,
     /// The bytes of events read so far.
     pub consumed: Cell<u64>,
 }
 
 impl Source {
-    pub fn new(file: File) -> Result<Self> {
-        Ok(Self {
-            size: file.metadata()?.len(),
+    pub fn new(file: Rc<File>, part: Range<u64>) -> Self {
+        Self {
             file,
+            start: part.start,
+            size: part.end - part.start,
             consumed: Cell::new(0),
-        })
+        }
+    }
+
+    /// The offset at which another recording begins, if one does.
+    pub fn find_another(&self) -> Result<Option<u64>> {
+        // What follows the version and the page's size is too long for a name in an event to imitate.
+        const NEXT_WORDS: [&[u8]; 4] = [b"header_page\0", b"none\0", b"zstd\0", b"zlib\0"];
+        const STEP: u64 = 1 << 20;
+        for at in (1..self.size).step_by(STEP as usize) {
+            let bytes = Input::file(self, at).bytes((STEP + 64).min(self.size - at))?;
+            let is_header = |&found: &usize| {
+                let next = bytes.get(found + MAGIC.len() + 8..).unwrap_or_default();
+                NEXT_WORDS.iter().any(|word| next.starts_with(word))
+            };
+            if let Some(found) = memchr::memmem::find_iter(&bytes, MAGIC).find(is_header) {
+                return Ok(Some(at + found as u64));
+            }
+        }
+        Ok(None)
     }
 
     pub fn truncated(&self) -> String {
@@ -67,7 +91,7 @@ impl<'a> Input<'a> {
     pub fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
         let start = self.skip(buffer.len() as u64)?;
         match &self.backing {
-            Backing::File(source) => source.file.read_exact_at(buffer, start)?,
+            Backing::File(source) => source.file.read_exact_at(buffer, source.start + start)?,
             Backing::Memory(bytes) => {
                 buffer.copy_from_slice(&bytes[start as usize..self.at as usize]);
             }

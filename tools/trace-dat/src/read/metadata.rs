@@ -3,8 +3,10 @@
 //! The parts of the header that both versions share.
 
 use super::input::{check_size, Input};
+use super::salvage::Table;
 use super::stream::Plan;
-use crate::{id, Format, Formats, Layout};
+use super::Gap;
+use crate::{id, Format, Formats, Layout, EVENT_COUNT};
 use anyhow::{ensure, Result};
 
 /// The most CPUs, counted over all of a file's instances.
@@ -22,8 +24,12 @@ pub struct Metadata {
     pub scale: Option<(u32, u32)>,
     pub lost: u64,
     pub defect: Option<String>,
-    /// Whether the recorder was killed, which cuts all CPUs' events at about one time.
-    pub unfinished: bool,
+    pub gap: Option<Gap>,
+    /// How many events the writer says that there are.
+    pub events: Option<u64>,
+    /// Where the recording ends, by its own account.
+    pub end: u64,
+    pub table: Option<Table>,
     pub streams: Vec<Plan>,
     format_bytes: u64,
 }
@@ -62,6 +68,10 @@ impl Metadata {
             let source = input.sized_text()?;
             self.format_bytes += (source.len() + system.len()) as u64 + 256;
             check_size(self.format_bytes)?;
+            if source.is_empty() || source.contains('\0') {
+                self.defect = Some("is damaged in the descriptions of its events".into());
+                self.gap = Some(Gap::ANYWHERE);
+            }
             // One event that cannot be described is no reason to refuse the others.
             if let Ok(format) = Format::parse(system, &source) {
                 self.formats.add(format);
@@ -85,7 +95,10 @@ impl Metadata {
                 let micros = u64::from_str_radix(text.trim_start_matches("0x"), 16);
                 self.wall_offset = micros.ok().and_then(|micros| micros.checked_mul(1000));
             }
-            id::CPUSTAT => self.lost = self.lost.saturating_add(crate::lost_in_stats(text)),
+            id::CPUSTAT => match text.strip_prefix(EVENT_COUNT) {
+                Some(count) => self.events = count.trim().parse().ok(),
+                None => self.lost = self.lost.saturating_add(crate::lost_in_stats(text)),
+            },
             id::UNAME => self.host = text.split(' ').nth(1).map(Into::into),
             id::TRACECLOCK => self.clock = text.split(['[', ']']).nth(1).map(Into::into),
             id::TSC2NSEC => {

@@ -4,6 +4,7 @@
 
 mod input;
 mod metadata;
+mod salvage;
 mod stream;
 mod v6;
 mod v7;
@@ -13,6 +14,7 @@ use anyhow::{bail, ensure, Context, Result};
 use input::{Input, Source};
 use metadata::Metadata;
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 use stream::Stream;
@@ -28,7 +30,10 @@ pub struct Recording {
     pub header_event: String,
     lost: u64,
     defect: Option<String>,
-    unfinished: bool,
+    gap: Option<Gap>,
+    events: Option<u64>,
+    /// The rest of the file, if another recording begins there.
+    rest: Option<Range<u64>>,
     scale: Option<(u32, u32)>,
     source: Rc<Source>,
     merge: Merge<Stream>,
@@ -41,8 +46,27 @@ pub struct Ending {
     pub lost: u64,
     /// Why some events could not be read, as a phrase that follows the file's name.
     pub defect: Option<String>,
-    /// Whether one CPU's events may be missing at a time when another's are there.
-    pub has_holes: bool,
+    /// The damage that no [`Record::follows_damage`] has told of.
+    pub gap: Option<Gap>,
+}
+
+/// Events are missing somewhere between a time and the end of a recording.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gap {
+    pub since: u64,
+    /// Whether they are only the last events of some CPUs.
+    pub is_cut: bool,
+}
+
+impl Gap {
+    pub const ANYWHERE: Self = Self {
+        since: 0,
+        is_cut: false,
+    };
+    const CUT: Self = Self {
+        since: 0,
+        is_cut: true,
+    };
 }
 
 /// Whether a file that begins with these bytes is a recording.
@@ -62,6 +86,27 @@ fn not_a_recording(start: &[u8]) -> &'static str {
     }
 }
 
+fn parse(source: &Source) -> Result<Metadata> {
+    let start = Input::file(source, 0).bytes(source.size.min(512))?;
+    ensure!(is_recording(&start), not_a_recording(&start));
+
+    let mut input = Input::file(source, MAGIC.len() as u64);
+    let version = input.string()?;
+    let [big_endian, _long] = input.array()?;
+    let parse = match version.as_str() {
+        "6" => v6::parse,
+        "7" => v7::parse,
+        _ => bail!("it is a trace.dat of version {version:?}; only 6 and 7 can be read"),
+    };
+    ensure!(
+        big_endian == 0,
+        "it was recorded on a big-endian machine, which is not supported"
+    );
+    let mut found = Metadata::new(input.u32()?);
+    parse(source, input, &mut found).context("no event in it can be read")?;
+    Ok(found)
+}
+
 impl Recording {
     pub fn open(path: &Path) -> Result<Self> {
         // Opening a FIFO would block, so ask first.
@@ -74,25 +119,30 @@ impl Recording {
 
     /// Reads a regular file from its start, whatever its position.
     pub fn from_file(file: File) -> Result<Self> {
-        let source = Rc::new(Source::new(file)?);
-        let start = Input::file(&source, 0).bytes(source.size.min(512))?;
-        ensure!(is_recording(&start), not_a_recording(&start));
+        let size = file.metadata()?.len();
+        Self::from_part(file.into(), 0..size)
+    }
 
-        let mut input = Input::file(&source, MAGIC.len() as u64);
-        let version = input.string()?;
-        let [big_endian, _long] = input.array()?;
-        let parse = match version.as_str() {
-            "6" => v6::parse,
-            "7" => v7::parse,
-            _ => bail!("it is a trace.dat of version {version:?}; only 6 and 7 can be read"),
-        };
-        ensure!(
-            big_endian == 0,
-            "it was recorded on a big-endian machine, which is not supported"
-        );
-        let mut found = Metadata::new(input.u32()?);
-        parse(&source, input, &mut found).context("no event in it can be read")?;
+    /// The next recording in a file that holds several, one after another.
+    pub fn following(&self) -> Option<Result<Self>> {
+        let rest = self.rest.clone()?;
+        Some(Self::from_part(self.source.file.clone(), rest))
+    }
 
+    fn from_part(file: Rc<File>, part: Range<u64>) -> Result<Self> {
+        let (mut source, mut rest) = (Source::new(file, part.clone()), None);
+        let mut found = parse(&source)?;
+        if found.end != source.size || found.defect.is_some() {
+            if let Some(at) = source.find_another()? {
+                (source.size, rest) = (at, Some(part.start + at..part.end));
+                found = parse(&source)?;
+            }
+        }
+        if let Some(table) = found.table.take().filter(|t| t.pages.end != source.size) {
+            salvage::salvage(&source, &table, &mut found)?;
+        }
+
+        let source = Rc::new(source);
         let count = found.streams.len();
         let streams = found.streams.into_iter();
         let odd = |clock: &String| match clock.as_str() {
@@ -108,7 +158,9 @@ impl Recording {
             header_event: found.header_event,
             lost: found.lost,
             defect: found.defect,
-            unfinished: found.unfinished,
+            gap: found.gap,
+            events: found.events,
+            rest,
             scale: found.scale,
             merge: Merge::new(streams.map(|s| (s.cpu, s.layout, s.start(&source, count)))),
             source,
@@ -128,19 +180,42 @@ impl Recording {
 
     /// Gives `each` every readable event, in order of time.
     pub fn read(&mut self, mut each: impl FnMut(Record) -> Result<()>) -> Result<Ending> {
-        let scale = self.scale;
+        let (scale, mut read) = (self.scale, 0);
         self.merge.drain(u64::MAX, |record| {
+            read += 1;
             let time = scaled(record.time, scale);
             each(Record { time, ..record })
         })?;
-        let pages = self.merge.damaged_pages();
         let in_stream = self.merge.sources().find_map(|s| s.defect.clone());
+        let pages = self.merge.damaged_pages();
         let in_pages = (pages > 0).then(|| format!("is damaged in {pages} of its pages"));
-        let defect = self.defect.clone().or(in_stream).or(in_pages);
+        let written = self.events.filter(|&written| written != read);
+        let in_count =
+            written.map(|count| format!("is damaged: it was written with {count} events"));
+
+        let at_end = self.merge.damaged_since().map(|since| Gap {
+            since: scaled(since, scale),
+            is_cut: false,
+        });
+        let cut = in_stream.as_ref().map(|_| Gap::CUT);
+        let is_disordered = self.merge.sources().any(|stream| stream.is_disordered);
+        let known = [
+            self.gap,
+            cut,
+            at_end,
+            is_disordered.then_some(Gap::ANYWHERE),
+        ]
+        .into_iter()
+        .flatten();
+        let gap = known.reduce(|a, b| Gap {
+            since: a.since.min(b.since),
+            is_cut: a.is_cut && b.is_cut,
+        });
+        let unplaced = (in_count.is_some() && pages == 0).then_some(Gap::ANYWHERE);
         Ok(Ending {
             lost: self.lost,
-            has_holes: defect.is_some() && !self.unfinished,
-            defect,
+            gap: gap.or(unplaced),
+            defect: self.defect.clone().or(in_stream).or(in_pages).or(in_count),
         })
     }
 }

@@ -79,24 +79,50 @@ impl Plan {
             source: source.clone(),
             step: ahead.next_multiple_of(self.layout.size()) as u64,
             chunk_limit: CHUNK_BUDGET / streams.max(16),
+            layout: self.layout,
+            previous: Vec::new(),
             place: self.place,
             chunks: None,
             defect: None,
+            is_disordered: false,
         }
     }
 }
 
 pub struct Stream {
     source: Rc<Source>,
+    layout: Layout,
+    /// The last page of the last buffer, as it was in the file.
+    previous: Vec<u8>,
     place: Place,
     step: u64,
     chunk_limit: usize,
     /// The chunks still to come, once their count has been read.
     chunks: Option<u32>,
     pub defect: Option<String>,
+    /// Whether time has gone back. The page before may then be the one that is out of place.
+    pub is_disordered: bool,
 }
 
 impl Stream {
+    /// Marks as damaged each page that is blank, goes back in time, or repeats the one before it.
+    fn check(&mut self, buffer: &mut [u8]) {
+        let layout = self.layout;
+        let (mut previous, mut bad) = (&self.previous[..], Vec::new());
+        for (index, page) in buffer.chunks_exact(layout.size()).enumerate() {
+            let goes_back = layout.time(page) < layout.time(previous);
+            if layout.is_blank(page) || goes_back || page == previous {
+                self.is_disordered |= goes_back && !layout.is_blank(page);
+                bad.push(index);
+            }
+            previous = page;
+        }
+        self.previous = previous.to_vec();
+        for index in bad {
+            layout.condemn(&mut buffer[index * layout.size()..]);
+        }
+    }
+
     fn read(&mut self, buffer: &mut Vec<u8>) -> Result<u64> {
         let source = &*self.source;
         match &mut self.place {
@@ -134,7 +160,10 @@ impl Pages for Stream {
     /// A defect ends this CPU's events, and leaves the others readable.
     fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
         match self.read(buffer) {
-            Ok(bytes) => self.source.consumed.set(self.source.consumed.get() + bytes),
+            Ok(bytes) => {
+                self.source.consumed.set(self.source.consumed.get() + bytes);
+                self.check(buffer);
+            }
             Err(error) => {
                 let text = error.to_string();
                 self.defect = Some(match text.strip_prefix("it ") {

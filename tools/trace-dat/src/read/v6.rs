@@ -4,10 +4,12 @@
 
 use super::input::{Input, Source};
 use super::metadata::{Metadata, MAX_STREAMS};
+use super::salvage::Table;
 use super::stream::{Place, Plan};
+use super::Gap;
 use crate::id;
 use anyhow::{ensure, Result};
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub fn parse(source: &Source, mut input: Input, found: &mut Metadata) -> Result<()> {
     found.header_info(&mut input)?;
@@ -43,12 +45,12 @@ pub fn parse(source: &Source, mut input: Input, found: &mut Metadata) -> Result<
         "it holds no binary events (a latency trace is text)"
     );
 
-    let data_at = cpu_table(&mut input, cpus, found)?;
+    let pages = cpu_table(&mut input, cpus, found)?;
     if let Ok(clocks) = input.sized_text() {
         found.option(id::TRACECLOCK, clocks.into())?;
     }
-    if found.streams.is_empty() && instances.is_empty() && (1..source.size).contains(&data_at) {
-        return unfinished(source, data_at, found);
+    if instances.is_empty() && pages.start > 0 {
+        found.table = Some(Table { cpus, pages });
     }
     for at in instances {
         let mut input = Input::file(source, at);
@@ -56,46 +58,24 @@ pub fn parse(source: &Source, mut input: Input, found: &mut Metadata) -> Result<
             .string()
             .and_then(|_| cpu_table(&mut input, cpus, found));
         if table.is_err() {
-            found.defect = Some(source.truncated());
+            (found.defect, found.gap) = (Some(source.truncated()), Some(Gap::CUT));
         }
     }
     Ok(())
 }
 
-/// Reads where each CPU's pages are, and gives the offset of the last CPU's.
-fn cpu_table(input: &mut Input, cpus: u32, found: &mut Metadata) -> Result<u64> {
+/// Reads where each CPU's pages are, and gives where they all are.
+fn cpu_table(input: &mut Input, cpus: u32, found: &mut Metadata) -> Result<Range<u64>> {
     let layout = found.layout(found.page_size)?;
-    let mut start = 0;
+    let (mut start, mut all) = (0, None::<Range<u64>>);
     for cpu in 0..cpus {
         start = input.u64()?;
         if let size @ 1.. = input.u64()? {
             let place = Place::run(start, size);
             found.add_stream(Plan { cpu, layout, place })?;
+            found.end = found.end.max(start.saturating_add(size));
+            all = Some(all.map_or(start, |all| all.start.min(start))..found.end);
         }
     }
-    Ok(start)
-}
-
-/// Finds the pages that a [`Writer`](crate::Writer) left when it was killed.
-fn unfinished(source: &Source, data_at: u64, found: &mut Metadata) -> Result<()> {
-    let layout = found.layout(found.page_size)?;
-    let mut cpus = BTreeMap::<u32, Vec<_>>::new();
-    for at in (data_at..source.size).step_by(layout.size()) {
-        if let Ok(head) = Input::file(source, at).array::<32>() {
-            let pages = cpus.entry(layout.tag_of(&head)).or_default();
-            pages.push((layout.time(&head), at));
-        }
-    }
-    for (cpu, mut pages) in cpus {
-        pages.sort_unstable();
-        let runs = pages.iter().map(|&(_, at)| at..at + layout.size() as u64);
-        let place = Place::Plain(runs.collect());
-        found.add_stream(Plan { cpu, layout, place })?;
-    }
-    found.unfinished = true;
-    found.defect = Some(format!(
-        "was never finished by its recorder: it ends at byte {}",
-        source.size
-    ));
-    Ok(())
+    Ok(all.unwrap_or(start..start))
 }

@@ -8,6 +8,7 @@
 use super::input::{Input, Source, MAX_METADATA};
 use super::metadata::Metadata;
 use super::stream::{Codec, Place, Plan};
+use super::Gap;
 use crate::id;
 use anyhow::{ensure, Context, Result};
 use std::collections::BTreeMap;
@@ -40,10 +41,8 @@ pub fn parse(source: &Source, mut input: Input, found: &mut Metadata) -> Result<
     };
     let _codec_version = input.string()?;
     let chain = parser.follow_options(input.u64()?, found);
-    let unlisted = parser.walk_sections(input.at);
-    if chain.is_err() || !unlisted.is_empty() {
-        found.defect = Some(source.truncated());
-    }
+    let unlisted = parser.walk_sections(input.at, &mut found.end);
+    let mut is_cut = chain.is_err() || !unlisted.is_empty();
 
     let body = |id| {
         let at = parser.sections.get(&id);
@@ -55,8 +54,11 @@ pub fn parse(source: &Source, mut input: Input, found: &mut Metadata) -> Result<
     for (at, option) in std::mem::take(&mut parser.buffers) {
         match parser.section(at) {
             Ok(section) => listed_cpus(&section, option, found)?,
-            Err(_) => found.defect = Some(source.truncated()),
+            Err(_) => is_cut = true,
         }
+    }
+    if is_cut {
+        (found.defect, found.gap) = (Some(source.truncated()), Some(Gap::CUT));
     }
     for section in unlisted {
         parser.guess_cpus(&section, found)?;
@@ -129,12 +131,14 @@ impl<'a> Parser<'a> {
     }
 
     /// Notes the metadata that no option led to, and gives the sections of pages that none did.
-    fn walk_sections(&mut self, mut at: u64) -> Vec<Section> {
+    /// Sets `end` to that of the last section that has a size.
+    fn walk_sections(&mut self, mut at: u64, end: &mut u64) -> Vec<Section> {
         let mut unlisted = Vec::new();
         for _ in 0..MAX_SECTIONS {
             let Ok(mut section) = self.section(at) else {
                 break;
             };
+            *end = section.body.end;
             self.sections.entry(section.id).or_insert(at);
             let orphan = section.id == id::BUFFER && !self.buffers.contains_key(&at);
             if orphan && section.body.is_empty() {

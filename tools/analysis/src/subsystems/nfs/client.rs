@@ -4,7 +4,7 @@
 
 use super::events::*;
 use super::outage::{Recovery, Sign};
-use super::rpcs::{Rpcs, Task, MAX_RPCS};
+use super::rpcs::{Rpc, Rpcs, Task, MAX_RPCS};
 use super::sampler::{RpcClient, RpcQueue, CLIENTS, QUEUES, TASKS};
 use super::sends::Sends;
 use super::server::{Regions, Server};
@@ -40,6 +40,8 @@ pub struct Nfs {
     failure: Option<Sign>,
     /// The latest forced disconnect from a server that is not yet known to be reached over RDMA.
     forced: Option<(u64, [Vec<u8>; 2])>,
+    /// The time of the sample before the last, once a sample has shown that it can read the RPCs.
+    listed_since: Option<u64>,
 }
 
 fn claim(flushes: &mut (u64, u64), broke: u64) -> u64 {
@@ -386,6 +388,7 @@ impl Nfs {
 
     pub(super) fn take_sample(&mut self, model: &mut Model, sample: &Sample) {
         self.tasks.take_sample(TASKS, sample);
+        self.drop_unlisted(model, sample);
         for client in sample.get::<RpcClient>(CLIENTS) {
             if self.mounts.len() >= MAX_RPCS {
                 self.mounts.clear();
@@ -410,6 +413,23 @@ impl Nfs {
                 server.reached |= queue.connected;
                 server.sampled = Some(queue);
             }
+        }
+    }
+
+    /// A sample lists the RPCs that the one before it saw too. If it lists none, an RPC that was
+    /// sent before both has ended, and the event that told of it is missing.
+    fn drop_unlisted(&mut self, model: &mut Model, sample: &Sample) {
+        let lists_none = sample.blind.is_empty() && !sample.parts.contains_key(QUEUES);
+        if let Some(since) = self.listed_since.filter(|_| lists_none) {
+            let is_older = |rpc: &Rpc| rpc.first_sent.is_some_and(|sent| sent < since);
+            let older = self.rpcs.tasks.iter().filter(|(_, rpc)| is_older(rpc));
+            for task in Vec::from_iter(older.map(|(task, _)| *task)) {
+                self.rpcs.end(task);
+                model.coverage.evicted += 1;
+            }
+        }
+        if self.listed_since.is_some() || sample.parts.contains_key(CLIENTS) {
+            self.listed_since = Some(model.host.previous_sample);
         }
     }
 

@@ -251,6 +251,10 @@ impl Subsystem for Processes {
         }
     }
 
+    fn lose_sample(&mut self, model: &mut Model) {
+        model.host.owners.clear();
+    }
+
     fn relate(&self, case: &mut Case) {
         let stops = case.open(|anomaly| anomaly.test == Test::Program && anomaly.cause == STOP);
         for mut stop in stops.into_iter().filter_map(stopped) {

@@ -100,6 +100,10 @@ impl Subsystem for Verbs {
         self.forget(model, since);
     }
 
+    fn lose_sample(&mut self, model: &mut Model) {
+        self.qps.forget_samples(model);
+    }
+
     fn observe(&mut self, model: &mut Model) {
         self.look_at_all(model);
         self.standstills.observe(model);

@@ -422,6 +422,14 @@ impl Qps {
         }
     }
 
+    /// Forgets what the samples have said, until one lists each queue pair again.
+    pub fn forget_samples(&mut self, model: &mut Model) {
+        model.host.has_all_qps = false;
+        for qp in self.all.values_mut() {
+            (qp.sampled, model.lives[qp.slot].flow) = (None, None);
+        }
+    }
+
     /// Takes a sample, and returns the queue pairs that it shows to have ended.
     pub fn sample(&mut self, model: &mut Model, sample: &Sample) -> Vec<Key> {
         let previous = model.host.previous_sample;

@@ -17,14 +17,12 @@ use crate::decode::Provider;
 use crate::diagnosis::{End, Symptom};
 use crate::model::{Access, BadBuffer, Life, Refusal, Region, Right};
 use crate::model::{Connection, Kind, Model, Severity, Test, Waiting, Waits};
-use crate::units::{self, errno, MILLISECOND, SECOND};
+use crate::units::{self, errno, SECOND};
 use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
 
 /// The outstanding sends that are kept, for all queue pairs together.
 const MAX_POSTS: usize = 1 << 19;
-/// A send that was this old when events were lost is taken to be outstanding still.
-const OVERDUE: u64 = 200 * MILLISECOND;
 /// No thread holds a completion that it has polled for longer than this before tracing it.
 const MAX_TRACING_DELAY: u64 = SECOND;
 /// `IB_SEND_SIGNALED`.
@@ -666,7 +664,7 @@ impl Verbs {
             let sends = std::mem::take(&mut qp.work.sends);
             let late = sends
                 .oldest()
-                .filter(|post| post.time.saturating_add(OVERDUE) <= since);
+                .filter(|post| post.time.saturating_add(model.settings.stall_after) <= since);
             qp.work.overdue = qp
                 .work
                 .overdue
