@@ -14,6 +14,7 @@ run_suite() {
 		set -eEuo pipefail
 		. /lab/src/tools/testing/selftests/rdma_trace/lib.sh
 		begin_test
+		command_setup
 		soft_device
 		unpack_rdma_core
 		out=/lab/share/rdma_core

@@ -21,6 +21,7 @@ measure() {
 
 # under ARGUMENT...: of rdma-trace. A server must have counted every write.
 under() {
+	[[ $* == *--no-module* ]] || modprobe rdma_trace
 	start_command watcher "$@"
 	# Its first two samples learn what later ones only check.
 	sleep 3

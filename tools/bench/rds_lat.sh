@@ -11,6 +11,7 @@ operate() { rds_client "$RDS_A" "$RDS_B" -q -w "$count"; }
 has_lines() { (($(grep -c 'lat(usec)=' "$1") >= $2)); }
 cpu_time() { awk '/^se.sum_exec_runtime/ { sum += $3 } END { printf "%.0f\n", sum * 1e6 }' /proc/"$1"/task/*/sched; }
 
+command_setup
 rds_network
 rds_serve "$RDS_B"
 operate >/dev/null

@@ -8,8 +8,10 @@ use anyhow::{bail, ensure, Context, Result};
 use std::fs::File;
 use std::io::{self, Cursor, IsTerminal, Read, Seek};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
 use trace_dat::Recording;
 
 /// The first bytes of a compressed file, and the program that decompresses it, as tar and less do.
@@ -24,6 +26,10 @@ const COMPRESSORS: [(&[u8], &str); 6] = [
 ];
 /// A compressed file may be compressed again for a transfer.
 const MAX_LAYERS: usize = 2;
+/// A stream may unpack to this many bytes, and this many more for each of its own. The recording
+/// of an idle host, which is mostly padding, shrinks to about a hundredth.
+const MAX_UNPACKED: (u64, u64) = (64 << 20, 1000);
+const CHUNK: u64 = 4 << 20;
 
 pub struct Input {
     pub recording: Recording,
@@ -52,11 +58,43 @@ fn start_of(reader: impl Read) -> io::Result<Vec<u8>> {
     Ok(start)
 }
 
+/// Counts the bytes that are read.
+struct Counted(File, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        self.1.fetch_add(length as u64, Relaxed);
+        Ok(length)
+    }
+}
+
+/// Copies a stream that was made from `given` bytes so far. It leaves a tenth of the room in
+/// `TMPDIR` to others.
+fn copy(mut stream: impl Read, given: &AtomicU64) -> Result<File> {
+    let (mut file, mut size) = (tempfile::tempfile()?, 0);
+    let disk = rustix::fs::fstatvfs(&file)?;
+    // A tmpfs without a limit has no blocks.
+    let room = (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize) / 10 * 9);
+    let room = room.unwrap_or(u64::MAX);
+    while let copied @ 1.. = io::copy(&mut (&mut stream).take(CHUNK.min(room - size)), &mut file)? {
+        size += copied;
+        ensure!(
+            size <= MAX_UNPACKED.0 + MAX_UNPACKED.1 * given.load(Relaxed),
+            "it unpacks to over {} times its size, which no recording does. If you trust it, \
+             unpack it yourself",
+            MAX_UNPACKED.1
+        );
+    }
+    ensure!(size < room, "there is no room: set TMPDIR to a larger disk");
+    Ok(file)
+}
+
 /// Copies a stream, decompressed, to a file that has no name. Of a stream that cannot be a
 /// recording, which may have no end, it copies only enough to say what it is.
 fn spool(
     mut stream: Box<dyn Read + Send>,
-    layers: usize,
+    (layers, given): (usize, &AtomicU64),
     damage: &mut Option<String>,
 ) -> Result<File> {
     let start = start_of(&mut stream)?;
@@ -64,9 +102,10 @@ fn spool(
     let length = start.len() as u64;
     let mut stream = Cursor::new(start).chain(stream);
     let Some(program) = program.filter(|_| layers < MAX_LAYERS) else {
-        let mut wanted = stream.take(if is_recording { u64::MAX } else { length });
-        let copied = tempfile::tempfile()
-            .and_then(|mut file| io::copy(&mut wanted, &mut file).map(|_| file));
+        let copied = copy(
+            stream.take(if is_recording { u64::MAX } else { length }),
+            given,
+        );
         let directory = std::env::temp_dir();
         return copied
             .with_context(|| format!("cannot copy it to {} (TMPDIR)", directory.display()));
@@ -82,7 +121,7 @@ fn spool(
     let (mut compressed, plain) = pipes.context("the decompressor has no pipes")?;
     // If this fails, the decompressor has ended or will complain of a short input.
     std::thread::spawn(move || io::copy(&mut stream, &mut compressed));
-    let file = spool(Box::new(plain), layers + 1, damage);
+    let file = spool(Box::new(plain), (layers + 1, given), damage);
     let ending = child.wait_with_output()?;
     // One that a signal ended was only cut off, as its output was not wanted.
     if ending.status.code().is_some_and(|code| code != 0) {
@@ -105,12 +144,13 @@ fn read(path: &Path) -> Result<Input> {
         !file.is_terminal(),
         "it is a terminal: name a recording, or pipe one in"
     );
-    let mut damage = None;
-    if kind.is_file() && compressor(&start_of(&file)?).is_some() {
-        file.rewind()?;
-        file = spool(Box::new(file), 0, &mut damage)?;
-    } else if !kind.is_file() {
-        file = spool(Box::new(file), 0, &mut damage)?;
+    let (mut damage, given) = (None, Arc::default());
+    if !kind.is_file() || compressor(&start_of(&file)?).is_some() {
+        if kind.is_file() {
+            file.rewind()?;
+        }
+        let stream = Box::new(Counted(file, Arc::clone(&given)));
+        file = spool(stream, (0, &given), &mut damage)?;
     }
     match (Recording::from_file(file), damage) {
         (Err(_), Some(damage)) => bail!("it cannot be decompressed: {damage}"),
@@ -118,6 +158,34 @@ fn read(path: &Path) -> Result<Input> {
     }
 }
 
+/// The recordings in a file, each with its name. There are several if they were joined with cat(1).
+pub fn open_all(path: &Path) -> impl Iterator<Item = (PathBuf, Result<Input>)> + '_ {
+    let following = |input: &Result<Input>| {
+        let (input, recording) = input
+            .as_ref()
+            .ok()
+            .and_then(|i| Some((i, i.recording.following()?)))?;
+        let damage = input.damage.clone();
+        Some(recording.map(|recording| Input { recording, damage }))
+    };
+    let all = std::iter::successors(Some(read(path)), following).zip(1..);
+    all.map(|(input, number)| {
+        let name = match (name(path).display(), number) {
+            (name, 1) => name.to_string(),
+            (name, _) => format!("recording {number} of {name}"),
+        };
+        (name.clone().into(), input.context(name))
+    })
+}
+
+/// The one recording in a file.
 pub fn open(path: &Path) -> Result<Input> {
-    read(path).with_context(|| name(path).display().to_string())
+    let input = read(path).and_then(|input| {
+        ensure!(
+            input.recording.following().is_none(),
+            "it holds several recordings, which only report reads together: give one"
+        );
+        Ok(input)
+    });
+    input.with_context(|| name(path).display().to_string())
 }

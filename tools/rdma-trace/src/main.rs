@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod peer;
 mod render;
+mod signals;
 mod sys;
 mod watch;
 

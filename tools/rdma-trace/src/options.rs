@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Live {
-    /// Stop after this long, such as 30, 500ms or 5m
+    /// Stop after this long, such as 30, 500ms or 1h30m
     #[arg(short, long, value_name = "TIME", value_parser = parse_positive_time)]
     pub duration: Option<u64>,
 
@@ -19,7 +19,7 @@ pub struct Live {
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub buffer_size: Option<u64>,
 
-    /// Neither load nor use rdma_trace.ko: watch with the kernel's own events and with kprobes
+    /// Do not use rdma_trace.ko even if it is loaded: watch with the kernel's own events and with kprobes
     #[arg(long)]
     pub no_module: bool,
 }
@@ -68,7 +68,7 @@ impl Limits {
     };
 
     pub fn stall_after(&self) -> u64 {
-        self.older_than.unwrap_or(2 * SECOND)
+        self.older_than.unwrap_or(Settings::DEFAULT_STALL_AFTER)
     }
 
     pub fn settings(&self) -> Settings {
@@ -167,13 +167,25 @@ pub fn parse_time(text: &str) -> Result<u64, String> {
         "ns" => Some(1),
         "us" | "µs" => Some(MICROSECOND),
         "ms" => Some(MILLISECOND),
-        "" | "s" | "sec" => Some(SECOND),
-        "m" | "min" => Some(60 * SECOND),
-        "h" => Some(3600 * SECOND),
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => Some(SECOND),
+        "m" | "min" | "mins" | "minute" | "minutes" => Some(60 * SECOND),
+        "h" | "hr" | "hour" | "hours" => Some(3600 * SECOND),
+        "d" | "day" | "days" => Some(24 * 3600 * SECOND),
         _ => None,
     };
-    quantity(text, unit)
-        .ok_or("give a number and one of ns, us, ms, s, m and h, such as 1.5s".into())
+    let is_number = |byte: &u8| byte.is_ascii_digit() || *byte == b'.';
+    let lowercase = text.trim().to_lowercase();
+    let terms = lowercase
+        .as_bytes()
+        .chunk_by(|a, b| is_number(a) || !is_number(b));
+    let terms = Vec::from_iter(terms.map(String::from_utf8_lossy));
+    // 1h30 could be of minutes or of seconds.
+    let is_clear = |term: &str| terms.len() == 1 || term.trim().parse::<f64>().is_err();
+    let sum = terms.iter().try_fold(0i64, |sum, term| {
+        sum.checked_add(quantity(term, unit).filter(|_| is_clear(term))? as i64)
+    });
+    let sum = sum.filter(|_| !terms.is_empty()).map(|sum| sum as u64);
+    sum.ok_or("give a number and one of ns, us, ms, s, m, h and d, such as 1.5s or 1m30s".into())
 }
 
 pub fn parse_positive_time(text: &str) -> Result<u64, String> {
@@ -210,7 +222,19 @@ mod tests {
         assert_eq!(parse_time("1.5"), Ok(1500 * MILLISECOND));
         assert_eq!(parse_time(" 250 us"), Ok(250 * MICROSECOND));
         assert_eq!(parse_size("2MiB"), Ok(2 << 20));
-        for bad in ["", "-1", "1,5s", "1e9", "5 days", "99999999999h"] {
+        for (text, seconds) in [("1m30s", 90), ("1d", 86_400), ("1h 2 min", 3720), ("5S", 5)] {
+            assert_eq!(parse_time(text), Ok(seconds * SECOND), "{text}");
+        }
+        for bad in [
+            "",
+            "-1",
+            "1,5s",
+            "1e9",
+            "1h30",
+            "1 2",
+            "5 fortnights",
+            "99999999999h",
+        ] {
             assert!(parse_time(bad).is_err(), "{bad}");
         }
         assert!(parse_positive_time("0s").is_err());

@@ -2,29 +2,24 @@
 
 //! Signals, children, clocks, waiting and the heap.
 
+use crate::signals;
 use jiff::{tz::TimeZone, Timestamp};
-use rustix::event::{poll, PollFd, PollFlags};
-use rustix::process::{kill_process, Pid, Signal};
+use rustix::event::{eventfd, poll, EventfdFlags, PollFd, PollFlags};
 use rustix::time::{clock_gettime, ClockId};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 use std::io::{self, Read, Write};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::{net::UnixStream, process::CommandExt};
-use std::process::{Child, Command};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
-/// Whether the process was started with the signal ignored, as nohup does with SIGHUP.
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & (1 << (signal - 1)) != 0)
-}
+/// Ends a [`wait`] from another thread.
+static ALARM: OnceLock<OwnedFd> = OnceLock::new();
 
 fn register_handlers() -> io::Result<Arc<AtomicBool>> {
     let [interrupted, had_ctrl_c] = [(); 2].map(|()| Arc::<AtomicBool>::default());
@@ -32,7 +27,7 @@ fn register_handlers() -> io::Result<Arc<AtomicBool>> {
     flag::register(SIGINT, had_ctrl_c)?;
     flag::register(SIGINT, interrupted.clone())?;
     flag::register(SIGTERM, interrupted.clone())?;
-    if !is_ignored(SIGHUP) {
+    if !signals::was_ignored(SIGHUP) {
         flag::register(SIGHUP, interrupted.clone())?;
     }
     // A file size limit is then an error like a full disk. SIG_IGN would pass to child processes.
@@ -53,31 +48,52 @@ pub fn interrupted() -> bool {
     INTERRUPTED.get().is_some_and(|flag| flag.load(Relaxed))
 }
 
-/// Starts a program, but first gives `prepare` the process id that it will have. If that returns
-/// false, the program does not run.
-pub fn spawn_after(mut command: Command, prepare: impl FnOnce(u32) -> bool) -> io::Result<Child> {
-    let (mut ours, mut theirs) = UnixStream::pair()?;
-    // The child inherits both ends, so it would not notice if this process were killed.
-    theirs.set_read_timeout(Some(Duration::from_secs(60)))?;
-    let hold = move || {
-        theirs.write_all(&std::process::id().to_ne_bytes())?;
-        theirs.read_exact(&mut [0])
-    };
-    // SAFETY: It allocates nothing, takes no lock, and makes only async-signal-safe calls.
-    unsafe { command.pre_exec(hold) };
-    let spawning = std::thread::spawn(move || command.spawn());
-    let mut pid = [0; 4];
-    // These fail only if there is no child, or it has been killed, which the result will show.
-    if ours.read_exact(&mut pid).is_ok() && prepare(u32::from_ne_bytes(pid)) {
-        let _ = ours.write_all(&[0]);
-    }
-    let _ = ours.shutdown(std::net::Shutdown::Write);
-    spawning.join().expect("spawning does not panic")
+/// Does what Ctrl-C does, for a process whose signals are blocked.
+pub fn interrupt() {
+    INTERRUPTED.get_or_init(Arc::default).store(true, Relaxed);
+    wake();
 }
 
-/// Sends SIGTERM to a child that has not been waited for.
-pub fn terminate(child: &Child) -> io::Result<()> {
-    Ok(kill_process(Pid::from_child(child), Signal::TERM)?)
+/// Makes [`wake`] work.
+pub fn expect_waking() -> io::Result<()> {
+    let _ = ALARM.set(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?);
+    Ok(())
+}
+
+/// Ends the [`wait`] that is under way, or else the next.
+pub fn wake() {
+    let _ = ALARM
+        .get()
+        .map(|fd| rustix::io::write(fd, &1u64.to_ne_bytes()));
+}
+
+/// Keeps a new process from running its program.
+pub struct Hold(UnixStream);
+
+impl Hold {
+    /// The command must be spawned by another thread, and then dropped.
+    pub fn before_exec(command: &mut Command) -> io::Result<Self> {
+        let (ours, mut theirs) = UnixStream::pair()?;
+        // The child inherits both ends, so it would not notice if this process were killed.
+        theirs.set_read_timeout(Some(Duration::from_secs(60)))?;
+        let hold = move || {
+            theirs.write_all(&std::process::id().to_ne_bytes())?;
+            theirs.read_exact(&mut [0])
+        };
+        // SAFETY: It allocates nothing, takes no lock, and makes only async-signal-safe calls.
+        unsafe { command.pre_exec(hold) };
+        Ok(Self(ours))
+    }
+
+    /// Gives `prepare` the id of the process. If that returns false, the program does not run.
+    pub fn release_if(mut self, prepare: impl FnOnce(u32) -> bool) {
+        let mut pid = [0; 4];
+        // These fail only if there is no child, or it has been killed, which spawning will show.
+        if self.0.read_exact(&mut pid).is_ok() && prepare(u32::from_ne_bytes(pid)) {
+            let _ = self.0.write_all(&[0]);
+        }
+        let _ = self.0.shutdown(std::net::Shutdown::Write);
+    }
 }
 
 fn clock(id: ClockId) -> u64 {
@@ -110,10 +126,12 @@ pub fn wait(files: &[BorrowedFd], watch_stdout: bool, timeout: Duration) -> io::
     let readable = |file| PollFd::new(file, PollFlags::IN);
     let mut entries: Vec<_> = files.iter().map(readable).collect();
     entries.extend(watch_stdout.then(|| PollFd::new(&stdout, PollFlags::empty())));
+    entries.extend(ALARM.get().map(|fd| PollFd::new(fd, PollFlags::IN)));
     match poll(&mut entries, timeout.try_into().ok().as_ref()) {
         Ok(_) | Err(rustix::io::Errno::INTR) => {}
         Err(error) => return Err(error.into()),
     }
+    let _ = ALARM.get().map(|fd| rustix::io::read(fd, &mut [0; 8]));
     let is_closed = |entry: &PollFd| entry.revents().intersects(PollFlags::ERR | PollFlags::HUP);
     match entries.get(files.len()).is_some_and(is_closed) {
         true => Err(io::ErrorKind::BrokenPipe.into()),
@@ -149,6 +167,16 @@ pub fn trim_heap() {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn spawn_after(
+        mut command: Command,
+        prepare: impl FnOnce(u32) -> bool,
+    ) -> io::Result<std::process::Child> {
+        let hold = Hold::before_exec(&mut command)?;
+        let spawning = std::thread::spawn(move || command.spawn());
+        hold.release_if(prepare);
+        spawning.join().unwrap()
+    }
 
     #[test]
     fn a_program_starts_only_after_its_id_was_given() {

@@ -2,10 +2,11 @@
 
 //! Feeds an analysis, from the running kernel or from a recording.
 
+use crate::input::{self, Input};
 use crate::live::{Sampling, Stream, Tracing};
 use crate::options::{Limits, Live};
 use crate::output::{self, warn, Progress};
-use crate::{input, sys};
+use crate::sys;
 use anyhow::{bail, Result};
 use rdma_trace_analysis::{units, Analysis, Question, Report, Source};
 use rdma_trace_host::sample::Sample;
@@ -62,11 +63,16 @@ impl Watch {
     }
 
     pub fn file(path: &Path, limits: Limits) -> Result<Self> {
-        let input::Input {
-            mut recording,
-            damage,
-        } = input::open(path)?;
-        let path = input::name(path);
+        Ok(Self::recorded(
+            input::open(path)?,
+            input::name(path),
+            limits,
+        ))
+    }
+
+    /// `path` is for messages.
+    pub fn recorded(input: Input, path: &Path, limits: Limits) -> Self {
+        let (mut recording, damage) = (input.recording, input.damage);
         let formats = std::mem::take(&mut recording.formats);
         let host = recording.host.clone();
         let wall_offset = recording.wall_offset;
@@ -81,7 +87,7 @@ impl Watch {
                 .analysis
                 .doubt(format!("{} is damaged ({why}).", path.display()));
         }
-        Ok(watch)
+        watch
     }
 
     /// Starts the session, if there is one, and samples the host at the interval, if there is one.
@@ -220,6 +226,8 @@ impl Watch {
         match &mut self.origin {
             Origin::Kernel(running) => {
                 let more = running.step(self.watch_stdout, analysis, &mut self.samples, feed)?;
+                // The clock may have been set.
+                self.wall_offset = Some(sys::wall_offset());
                 if !self.hold_messages {
                     self.print_messages();
                 }
@@ -319,6 +327,7 @@ impl Running {
             let until = if last { u64::MAX } else { now };
             session.collect(until);
             pipes.drain(until, |record| feed(record, analysis))?;
+            session.beat();
             if last {
                 session.release_programs();
             }

@@ -82,6 +82,49 @@ fn what_is_no_recording_is_refused_at_once() {
 }
 
 #[test]
+fn a_small_file_cannot_fill_the_disk() {
+    let endless = r#"(cat "$F"; head -c 2G /dev/zero) | zstd -1 >f; ulimit -f 200000; rt report f"#;
+    assert_refused(endless, "times its size");
+}
+
+#[test]
+fn recordings_that_were_joined_are_read_as_they_are_apart() {
+    let findings = |line: &str| {
+        let prepare = r#"cp "${F%/*}/nfs-healthy.dat" a; head -c 200000 "$F" >cut
+            trace-cmd convert -i a -o v7 --file-version 7 --compression zstd >/dev/null"#;
+        let keep =
+            r#"grep -o -e '"kind":"[a-z_]*","sev' -e '"verdict":"[a-z]*"' -e '"events":[0-9]*'"#;
+        text(&format!("{prepare}; {line} --json | {keep}"))
+    };
+    for names in [r#"a "$F""#, r#"v7 "$F" v7"#, "cut a"] {
+        let apart = findings(&format!("rt report {names}"));
+        assert_eq!(
+            findings(&format!("cat {names} | rt report -")),
+            apart,
+            "{names}"
+        );
+    }
+    assert_refused(r#"cat "$F" "$F" | rt stuck -i -"#, "several recordings");
+}
+
+#[test]
+fn a_page_or_a_timeline_goes_to_standard_output() {
+    for option in ["--html", "--perfetto"] {
+        let line = format!(
+            r#"rt report "$F" {option} f >/dev/null; rt report "$F" {option} - | cmp - f; ls"#
+        );
+        assert_eq!(text(&line), "f\n");
+    }
+}
+
+#[test]
+fn a_limit_that_the_recording_is_too_short_for_gives_no_verdict() {
+    let line =
+        r#"rt report --check --older-than 500 "${F%/*}/nfs-stall-that-ended.dat" >/dev/null"#;
+    assert_eq!(run(line).status.code(), Some(4));
+}
+
+#[test]
 fn a_device_that_the_recording_lacks_is_refused() {
     assert_refused(r#"rt trace -i "$F" --device wire9"#, "wire0, wire1");
     assert_eq!(text(r#"rt trace -i "$F" --device wire1 --qp 999999"#), "");
@@ -139,7 +182,7 @@ fn a_directory_s_report_leads_with_the_culprit() {
 
 #[test]
 fn a_recording_that_is_missing_or_unreadable_is_named_and_the_rest_is_used() {
-    let spoil = ": >d/node1.dat; xz -0 d/node2.dat; echo done >d/job.log";
+    let spoil = ": >d/node1.dat; xz -0 d/node2.dat; echo done >d/job.log; mkfifo d/pipe.dat";
     let report = with_hosts("ring-stopped", &format!("{spoil}; rt report d/ none.dat"));
     for words in [
         "on node3 is stopped; 2 other processes on 2 hosts",

@@ -66,6 +66,7 @@ add_node() {
 cluster() {
 	local n
 	modprobe -a ib_uverbs rdma_rxe sch_netem
+	command_setup
 	is_shared || rdma system set netns exclusive
 	mkdir -p /run/mounts
 	mount --bind --make-private /run/mounts /run/mounts

@@ -164,10 +164,23 @@ impl Events {
             return Ok(State::Missing);
         }
         let probe = subsystems::kprobes().find(|p| p.event.split_once(':') == Some((system, name)));
-        if let Some(probe) = probe {
-            definer.define(root, probe)?;
+        let mut enabled = Ok(None);
+        for _ in 0..probe.map_or(1, |_| tracefs::ATTEMPTS) {
+            if !probe.map_or(Ok(true), |probe| definer.define(root, probe))? {
+                break;
+            }
+            enabled = match tracefs::format(root, system, name) {
+                // Until it is enabled, another copy may replace a kprobe event with one of another id.
+                Some(_) => {
+                    enable(instance, event, &filter).map(|()| tracefs::format(root, system, name))
+                }
+                None => Ok(None),
+            };
+            if matches!(enabled, Ok(Some(_))) {
+                break;
+            }
         }
-        let Some(format) = tracefs::format(root, system, name) else {
+        let Some(format) = enabled? else {
             return Ok(State::Missing);
         };
         if probe.is_some() {
@@ -175,7 +188,6 @@ impl Events {
             self.missed_before.entry(event.clone()).or_insert(missed);
         }
         self.ids.adopt(&mut self.formats, &format);
-        enable(instance, event, &filter)?;
         Ok(State::Enabled(filter))
     }
 

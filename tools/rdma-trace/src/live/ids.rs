@@ -25,7 +25,7 @@ pub fn find(formats: &Formats, format: &Format) -> Option<u16> {
 
 impl Ids {
     /// Gives a format of the kernel its id, and adds it to `formats` unless it is there. Call this
-    /// before the event is enabled. The kernel clears the buffer when it unloads a module, so no
+    /// before its events are read. The kernel clears the buffer when it unloads a module, so no
     /// event of the id's former owner can follow.
     pub fn adopt(&self, formats: &mut Formats, format: &Format) {
         let id = find(formats, format).unwrap_or_else(|| {

@@ -63,11 +63,12 @@ impl Definer {
         Ok((types, loadable))
     }
 
-    /// Defines the event, unless it exists or its module is not loaded.
-    pub fn define(&mut self, root: &Path, probe: &Kprobe) -> Result<()> {
+    /// Defines the event unless it exists. Returns false if its module is not loaded.
+    pub fn define(&mut self, root: &Path, probe: &Kprobe) -> Result<bool> {
         let (module, folder) = (probe.module, probe.event.replace(':', "/"));
-        if root.join("events").join(folder).exists() || !is_loaded(module) || is_changing(module) {
-            return Ok(());
+        let exists = root.join("events").join(folder).exists();
+        if exists || !is_loaded(module) || is_changing(module) {
+            return Ok(exists);
         }
         let (types, loadable) = self.types(module)?;
         let prefix = if loadable {
@@ -78,7 +79,8 @@ impl Definer {
         let line =
             btf::definition(types, &prefix, probe).map_err(|e| anyhow!("in {module}, {e}"))?;
         match command(root, &line) {
-            Ok(()) => Ok(()),
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(true),
             Err(_) if !root.join("kprobe_events").exists() => {
                 bail!("the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)")
             }

@@ -5,6 +5,7 @@
 mod btf;
 mod events;
 mod health;
+mod heartbeat;
 mod ids;
 pub mod kprobes;
 mod sampling;
@@ -20,6 +21,7 @@ use crate::output::warn;
 use anyhow::{Context, Result};
 use events::Events;
 use health::{Losses, Total};
+use heartbeat::{Awaited, Heartbeat};
 use ids::Ids;
 use rdma_trace_host::sample::Sample;
 use rdma_trace_host::{is_loaded, module, names_in};
@@ -39,7 +41,7 @@ const BUFFER_BOUNDS: (u64, u64) = (1 << 20, 8 << 20);
 /// How often the events are checked without a uevent, which a container may not get.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// What tracing needs before events are chosen: tracefs and the module.
+/// What tracing needs before events are chosen. The module is used if it is loaded.
 pub struct Kernel {
     pub root: &'static Path,
     /// Whether the module's events may be used, if it is there.
@@ -50,13 +52,8 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn prepare(with_programs: bool, use_module: bool) -> Result<Self> {
-        let root = tracefs::root()?;
-        if use_module {
-            // Most kernels cannot have it. Reports say what it would add, and doctor why it failed.
-            let _ = tracefs::load_module();
-        }
         Ok(Self {
-            root,
+            root: tracefs::root()?,
             use_module,
             with_programs,
         })
@@ -69,7 +66,7 @@ impl Kernel {
     /// The formats of the events that `wanted` picks by system and name. Without the module, those
     /// include the kprobe events that a session would define.
     pub fn formats(&self, wanted: impl Fn(&str, &str) -> bool) -> Result<Vec<Format>> {
-        let _lock = tracefs::lock(self.root)?;
+        let _lock = tracefs::lock(self.root);
         if !self.has_module() {
             kprobes::Definer::default().define_all(self.root);
         }
@@ -89,18 +86,22 @@ pub struct Pipe {
     file: Rc<OwnedFd>,
     layout: Layout,
     ids: Ids,
+    awaited: Awaited,
 }
 
 impl Pages for Pipe {
     fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
         buffer.resize(self.layout.size(), 0);
-        match rustix::io::read(&self.file, &mut buffer[..]) {
-            Ok(1..) => self.ids.renumber(self.layout, buffer),
-            // ENODEV: the CPU has never been online.
-            Ok(0) | Err(Errno::AGAIN | Errno::NODEV) => buffer.clear(),
-            Err(error) => return Err(error).context("cannot read the ring buffer"),
+        loop {
+            match rustix::io::read(&self.file, &mut buffer[..]) {
+                Ok(1..) if !self.awaited.take_from(self.layout, buffer) => continue,
+                Ok(1..) => self.ids.renumber(self.layout, buffer),
+                // ENODEV: the CPU has never been online.
+                Ok(0) | Err(Errno::AGAIN | Errno::NODEV) => buffer.clear(),
+                Err(error) => return Err(error).context("cannot read the ring buffer"),
+            }
+            return Ok(());
         }
-        Ok(())
     }
 }
 
@@ -119,6 +120,9 @@ pub struct Session {
     losses: Losses,
     /// Whether events have come or gone since the last sample.
     gap: bool,
+    heartbeat: Heartbeat,
+    /// Whether a beat has failed since the last sample.
+    was_switched_off: bool,
     module_was_unloaded: bool,
     pub instance: Instance,
     pub kernel: Kernel,
@@ -161,6 +165,8 @@ impl Session {
             lost: Total::default(),
             losses,
             gap: false,
+            heartbeat: Heartbeat::new(&instance)?,
+            was_switched_off: false,
             module_was_unloaded: false,
             instance,
             kernel,
@@ -192,15 +198,25 @@ impl Session {
             if Path::new(&format!("/sys/devices/system/cpu/cpu{cpu}/topology")).exists() {
                 self.pipes.push(file.clone());
             }
-            let (layout, ids) = (self.layout, self.events.ids.clone());
-            pipes.push((cpu, layout, Pipe { file, layout, ids }));
+            let pipe = Pipe {
+                file,
+                layout: self.layout,
+                ids: self.events.ids.clone(),
+                awaited: self.heartbeat.awaited.clone(),
+            };
+            pipes.push((cpu, self.layout, pipe));
         }
         Ok(pipes)
     }
 
-    pub fn switch(&self, on: bool) -> Result<()> {
-        self.instance
-            .write("tracing_on", if on { "1" } else { "0" })
+    pub fn switch(&mut self, on: bool) -> Result<()> {
+        self.was_switched_off |= !self.heartbeat.switch(&self.instance, on)?;
+        Ok(())
+    }
+
+    /// Call this after each drain.
+    fn beat(&mut self) {
+        self.was_switched_off |= !self.heartbeat.beat(&self.instance);
     }
 
     /// What is readable when a buffer begins to fill, or a module comes or goes.
@@ -293,6 +309,15 @@ impl Session {
         let lost = stats.map(|stats| trace_dat::lost_in_stats(&stats)).sum();
         sample.lost = self.lost.update(lost);
         sample.gap |= std::mem::take(&mut self.gap);
+        // The kernel clears the buffer when it unloads a module.
+        if std::mem::take(&mut self.was_switched_off) && !sample.gap {
+            sample.switched_off = true;
+            sample.blind.push(
+                "Events are missing, as something else, such as trace-cmd stop -a, switched off, \
+                 cleared or narrowed this command's tracefs instance. Start the command again."
+                    .into(),
+            );
+        }
         self.add_silent(sample);
 
         if !self.events.has_used_module() {

@@ -3,19 +3,23 @@
 //! tracefs, and an instance of our own in it.
 
 use super::kprobes;
-use crate::sys;
-use anyhow::{anyhow, bail, ensure, Context, Result};
+use anyhow::{anyhow, bail, Context, Result};
 use rdma_trace_analysis::Provider;
-use rdma_trace_host::{is_loaded, module, names_in, read_text};
+use rdma_trace_host::{names_in, read_text};
+use rustix::fs::{flock, FlockOperation};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 use trace_dat::Format;
 
 const MOUNTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 const PREFIX: &str = "rdma-trace-";
 const NEEDS_ROOT: &str = "tracing needs root: run this with sudo";
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+/// How often a thing is made anew that another copy removes before it is in use.
+pub const ATTEMPTS: usize = 8;
 
 fn is_locked_down() -> bool {
     let levels = read_text("/sys/kernel/security/lockdown");
@@ -45,28 +49,6 @@ pub fn root() -> Result<&'static Path> {
         "tracefs is not mounted: mount -t tracefs tracefs {}",
         MOUNTS[0]
     )
-}
-
-pub fn load_module() -> Result<()> {
-    if is_loaded(module::NAME) {
-        return Ok(());
-    }
-    let run = |program| {
-        Command::new(program)
-            .arg(module::NAME)
-            .stdin(Stdio::null())
-            .output()
-    };
-    let output = run("modprobe").or_else(|_| run("/sbin/modprobe"));
-    let output = output.context("cannot run modprobe: install kmod, or insmod rdma_trace.ko")?;
-    ensure!(
-        output.status.success(),
-        "cannot load {} ({}): build and install it for kernel {} with \"make install\"",
-        module::NAME,
-        String::from_utf8_lossy(&output.stderr).trim(),
-        sys::kernel("osrelease")
-    );
-    Ok(())
 }
 
 /// Whether the module, the command or the verbs tracer defines this event.
@@ -99,16 +81,28 @@ pub fn formats(root: &Path, wanted: impl Fn(&str, &str) -> bool) -> Result<Vec<F
 }
 
 /// Keeps other copies from removing instances and kprobe events, until it is dropped.
-pub fn lock(root: &Path) -> Result<File> {
-    let lock = File::open(root.join("instances"))?;
-    rustix::fs::flock(&lock, rustix::fs::FlockOperation::LockExclusive)?;
-    Ok(lock)
+///
+/// Its holder may be stopped, so it is waited for briefly, and after a timeout not at all until it
+/// has been had again. Callers go on without it, and make again what is removed under them.
+pub fn lock(root: &Path) -> Option<File> {
+    static TIMED_OUT: AtomicBool = AtomicBool::new(false);
+    let (lock, start) = (File::open(root.join("instances")).ok()?, Instant::now());
+    while flock(&lock, FlockOperation::NonBlockingLockExclusive).is_err() {
+        if TIMED_OUT.fetch_or(start.elapsed() >= LOCK_TIMEOUT, Relaxed) {
+            return None;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    TIMED_OUT.store(false, Relaxed);
+    Some(lock)
 }
 
 /// Removes the instances and kprobe events of copies that were killed, and returns the number of
 /// instances and the [`lock`]. The kernel refuses while a copy has a file open in its own.
-pub fn sweep(root: &Path) -> Result<(usize, File)> {
-    let (instances, lock) = (root.join("instances"), lock(root)?);
+pub fn sweep(root: &Path) -> (usize, Option<File>) {
+    let (instances, Some(lock)) = (root.join("instances"), lock(root)) else {
+        return (0, None);
+    };
     let ours = |name: &String| {
         let id = name.strip_prefix(PREFIX);
         id.is_some_and(|id| id.split('.').all(|part| part.parse::<u32>().is_ok()))
@@ -120,7 +114,7 @@ pub fn sweep(root: &Path) -> Result<(usize, File)> {
         .filter(removed)
         .count();
     kprobes::remove_unused(root);
-    Ok((count, lock))
+    (count, Some(lock))
 }
 
 /// Drop it after every file that was opened in it.
@@ -133,7 +127,22 @@ pub struct Instance {
 
 impl Instance {
     pub fn new(root: &Path) -> Result<Self> {
-        let (_, lock) = sweep(root)?;
+        let (_, lock) = sweep(root);
+        let mut made = (0..ATTEMPTS).filter_map(|_| Self::create(root).transpose());
+        let (path, free_buffer) = made.next().ok_or_else(denied)??;
+        // Dropping the instance takes the lock.
+        drop(lock);
+        let instance = Self {
+            path,
+            root: root.into(),
+            free_buffer: Some(free_buffer),
+        };
+        instance.write("options/disable_on_free", "1")?;
+        Ok(instance)
+    }
+
+    /// Makes the directory and opens its `free_buffer`. None if that cannot be opened.
+    fn create(root: &Path) -> Result<Option<(PathBuf, File)>> {
         let instances = root.join("instances");
         // Copies in different namespaces can have the same process id.
         let mut name = format!("{PREFIX}{}", std::process::id());
@@ -149,19 +158,9 @@ impl Instance {
             _ if is_locked_down() => denied(),
             _ => anyhow!("cannot create {}: {error}", path.display()),
         })?;
-        let mut instance = Self {
-            path,
-            root: root.into(),
-            free_buffer: None,
-        };
-        let opened = File::options()
-            .write(true)
-            .open(instance.path.join("free_buffer"));
-        // Dropping the instance takes the lock.
-        drop(lock);
-        instance.free_buffer = Some(opened.map_err(|_| denied())?);
-        instance.write("options/disable_on_free", "1")?;
-        Ok(instance)
+        let opened = File::options().write(true).open(path.join("free_buffer"));
+        let opened = opened.inspect_err(|_| drop(fs::remove_dir(&path)));
+        Ok(opened.ok().map(|file| (path, file)))
     }
 
     pub fn open(&self, file: &str) -> Result<File> {
@@ -194,8 +193,7 @@ impl Drop for Instance {
             }
             _ => {}
         }
-        if let Ok(_lock) = lock(&self.root) {
-            kprobes::remove_unused(&self.root);
-        }
+        let _lock = lock(&self.root);
+        kprobes::remove_unused(&self.root);
     }
 }

@@ -217,10 +217,11 @@ impl Tracing {
         Ok((page, instance.read("events/header_event")?))
     }
 
-    /// The number of the programs' CPU, which is the highest. Without tracefs, 0 is for samples.
+    /// The highest CPU that has events, which is the programs' if they are watched.
     pub fn last_cpu(&self) -> u32 {
         let real = self.kernel.iter().flat_map(|session| &session.cpus);
-        real.max().unwrap_or(&0) + u32::from(self.programs.is_some())
+        real.max()
+            .map_or(0, |last| last + u32::from(self.programs.is_some()))
     }
 
     pub fn open_streams(&mut self) -> Result<Vec<(u32, Layout, Stream)>> {
@@ -232,8 +233,13 @@ impl Tracing {
         Ok(streams.chain(programs).collect())
     }
 
-    pub fn switch(&self, on: bool) -> Result<()> {
-        self.kernel.iter().try_for_each(|s| s.switch(on))
+    pub fn switch(&mut self, on: bool) -> Result<()> {
+        self.kernel.iter_mut().try_for_each(|s| s.switch(on))
+    }
+
+    /// Checks that the kernel's events can arrive. Call it after each drain.
+    pub fn beat(&mut self) {
+        self.kernel.iter_mut().for_each(Session::beat);
     }
 
     /// Waits until there is something to read or to follow, or for at most `timeout`.

@@ -2,18 +2,17 @@
 
 //! Standard output, standard error and the files that the command writes.
 
+mod file;
 mod stream;
 
+pub use file::{create_directory, Destination};
 pub use stream::Stream;
 
 use crate::sys;
-use anyhow::{anyhow, bail, Result};
 use serde::Serialize;
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
@@ -199,52 +198,6 @@ impl<F> Drop for Progress<F> {
         if self.shown {
             let _ = io::stderr().write_all(b"\x1b[K");
         }
-    }
-}
-
-/// A file that may be written. It is checked early and created late, so that a failure in between
-/// leaves what was there.
-pub struct Destination {
-    pub path: PathBuf,
-    force: bool,
-}
-
-impl Destination {
-    pub fn check(path: &Path, force: bool, inputs: &[PathBuf]) -> Result<Self> {
-        let name = path.display();
-        let identity = |path: &Path| path.metadata().ok().map(|m| (m.dev(), m.ino()));
-        let own = identity(path);
-        let is_own = |input: &PathBuf| match input.to_str() {
-            Some("-") => identity(Path::new("/dev/stdin")) == own,
-            _ => identity(input) == own,
-        };
-        if own.is_some() && inputs.iter().any(is_own) {
-            bail!("{name} is a recording that is being read: choose another name");
-        } else if path.is_dir() {
-            bail!("{name} is a directory: give the name of a file");
-        } else if !force && path.symlink_metadata().is_ok() {
-            bail!("{name} exists: choose another name, or add --force to overwrite it");
-        }
-        let parent = path.parent().filter(|parent| *parent != Path::new(""));
-        if let Some(parent) = parent.filter(|parent| !parent.is_dir()) {
-            bail!(
-                "cannot create {name}: there is no directory {}",
-                parent.display()
-            );
-        }
-        let path = path.into();
-        Ok(Self { path, force })
-    }
-
-    pub fn create(&self) -> Result<File> {
-        let mut options = File::options();
-        options.read(true).write(true).create(true).truncate(true);
-        let file = options.create_new(!self.force).open(&self.path);
-        file.map_err(|error| self.failed(error))
-    }
-
-    pub fn failed(&self, error: io::Error) -> anyhow::Error {
-        anyhow!("cannot write {}: {error}", self.path.display())
     }
 }
 

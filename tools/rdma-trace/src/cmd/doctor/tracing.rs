@@ -17,7 +17,7 @@ use rdma_trace_verbs::Registration;
 impl Checks {
     pub fn tracing(&mut self) -> Option<()> {
         let root = self.require("tracefs", tracefs::root())?;
-        let (swept, _) = self.require("tracefs", tracefs::sweep(root))?;
+        let (swept, _) = tracefs::sweep(root);
         let instance = self.require("tracefs", Instance::new(root))?;
         let removed = format!(
             "; removed {} left by a killed run",
@@ -45,18 +45,18 @@ impl Checks {
                 "for those two, use a kernel with CONFIG_USER_EVENTS",
             ),
         }
-        match tracefs::load_module() {
-            Ok(()) => {
-                let release = sys::kernel("osrelease");
-                self.ok("module", format!("{} is loaded in {release}", module::NAME));
-                self.sources(&instance);
-            }
-            Err(error) => self.add(
+        if is_loaded(module::NAME) {
+            let release = sys::kernel("osrelease");
+            self.ok("module", format!("{} is loaded in {release}", module::NAME));
+            self.sources(&instance);
+        } else {
+            self.add(
                 Status::Note,
                 "module",
-                "not there, so the kernel's own events and kprobes are used",
-                &format!("none is needed. Linux 7.2 and later can have it: {error:#}"),
-            ),
+                "not loaded, so the kernel's own events and kprobes are used",
+                "none is needed. To see more, run \"modprobe rdma_trace\", which taints the kernel \
+                 unless it was built in its tree. On Linux 7.2 and later, \"make install\" builds it",
+            );
         }
         drop(instance);
         self.providers()

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The recording that is being written, and the limits on its size.
+//!
+//! Samples are the pages of one more CPU. They do not pass through the kernel's buffer, so neither
+//! an overflow nor tracing that is switched off can take one.
 
 use crate::live::Tracing;
 use crate::output::Destination;
 use crate::sys;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rdma_trace_host::sample::{Ending, Sample};
 use std::io;
 use trace_dat::{Format, Formats, Header, Layout, PageWriter, Writer};
@@ -30,7 +33,6 @@ struct Host {
     header_event: String,
     cpus: u32,
     uname: String,
-    wall_offset: u64,
 }
 
 impl Host {
@@ -41,7 +43,7 @@ impl Host {
             formats,
             cpus: self.cpus,
             uname: &self.uname,
-            wall_offset: Some(self.wall_offset),
+            wall_offset: Some(sys::wall_offset()),
         }
     }
 }
@@ -52,35 +54,27 @@ pub struct RecordingFile {
     layout: Layout,
     marker: Format,
     max_size: u64,
-    events: u64,
     full: Option<Full>,
 }
 
 impl RecordingFile {
-    pub fn create(
-        session: &mut Tracing,
-        output: &Destination,
-        max_size: u64,
-        with_history: bool,
-    ) -> Result<Self> {
+    pub fn create(session: &mut Tracing, output: &Destination, max_size: u64) -> Result<Self> {
         let marker = session.describe_markers()?;
         let uname = ["ostype", "hostname", "osrelease", "arch"].map(sys::kernel);
         let (header_page, header_event) = session.headers()?;
         let host = Host {
             header_page,
             header_event,
-            cpus: session.last_cpu() + 1 + u32::from(with_history),
+            cpus: session.last_cpu() + 2,
             uname: uname.join(" "),
-            wall_offset: sys::wall_offset(),
         };
         let writer = Writer::new(output.create()?, &host.header(session.formats()));
         Ok(Self {
-            writer: writer.with_context(|| format!("cannot write {}", output.path.display()))?,
+            writer: writer.map_err(|error| output.failed(io::Error::other(error)))?,
             host,
             layout: session.layout,
             marker,
             max_size,
-            events: 0,
             full: None,
         })
     }
@@ -104,21 +98,19 @@ impl RecordingFile {
         }
     }
 
-    fn count(&mut self, page: &[u8]) {
-        self.events += self.layout.records(page, 0).count() as u64;
-    }
-
     pub fn add(&mut self, cpu: u32, page: &mut [u8]) {
         if self.has_room(page.len() as u64) {
-            match self.writer.append(cpu, page) {
-                Ok(()) => self.count(page),
-                Err(error) => self.full = Some(Full::Disk(error)),
-            }
+            self.full = self.writer.append(cpu, page).err().map(Full::Disk);
         }
     }
 
-    /// Adds events that are not the session's, as those of the last CPU. Each has its time, its
-    /// bytes, and the number of events that were lost just before it.
+    /// The CPU of the samples, and of the events that are not the session's.
+    pub fn own_cpu(&self) -> u32 {
+        self.host.cpus - 1
+    }
+
+    /// Adds events that are not the session's. Each has its time, its bytes, and the number of
+    /// events that were lost just before it.
     pub fn add_history(&mut self, events: impl Iterator<Item = (u64, Vec<u8>, u64)>) {
         let (mut events, mut page) = (events.peekable(), Vec::new());
         while let Some((time, data, missed)) = events.next() {
@@ -133,7 +125,7 @@ impl RecordingFile {
                 .is_some()
             {}
             drop(writer);
-            self.add(self.host.cpus - 1, &mut page);
+            self.add(self.own_cpu(), &mut page);
         }
     }
 
@@ -143,17 +135,16 @@ impl RecordingFile {
         texts.map(|text| self.marker.marker(&text))
     }
 
-    /// The pages, for CPU 0, that carry a sample which is taken now.
+    /// The pages that carry a sample which is taken now.
     pub fn pages_of(&self, sample: &Sample) -> Vec<Vec<u8>> {
         self.layout.pack(sys::now(), self.markers(sample))
     }
 
-    /// Writes the last sample, which goes past the ring buffer so that nothing can crowd it out.
-    /// A full file gets as much of it as fits the spare pages.
+    /// Writes the last sample. A full file gets as much of it as fits the spare pages.
     fn add_last(&mut self, last: &mut Sample) -> io::Result<()> {
         let (mut pages, spare) = (self.pages_of(last), self.writer.spare_pages());
         for mut page in pages.drain(..pages.len().saturating_sub(spare)) {
-            self.add(0, &mut page);
+            self.add(self.own_cpu(), &mut page);
         }
         if let Some(full) = &self.full {
             last.ended = Some(match full {
@@ -175,19 +166,29 @@ impl RecordingFile {
             pages = self.pages_of(last);
         }
         for mut page in pages {
-            self.writer.append_spare(0, &mut page)?;
-            self.count(&page);
+            self.writer.append_spare(self.own_cpu(), &mut page)?;
         }
         Ok(())
     }
 
-    pub fn finish(mut self, mut last: Sample, cmdlines: &[u8]) -> Result<Summary> {
+    pub fn finish(
+        mut self,
+        mut last: Sample,
+        formats: &Formats,
+        cmdlines: &[u8],
+    ) -> Result<Summary> {
+        // The file's date is by the clock as it is now, which may have been set since the start.
+        let header = self.host.header(formats);
+        if self.writer.growth(&header) == 0 {
+            let _ = self.writer.replace_header(&header);
+        }
         let added = self.add_last(&mut last);
+        let events = self.writer.events();
         let size = self.writer.finish(cmdlines)?;
         added?;
         Ok(Summary {
             size,
-            events: self.events,
+            events,
             full: self.full,
             last,
         })
@@ -213,7 +214,6 @@ mod tests {
             header_event: real.header_event,
             cpus: 2,
             uname: String::new(),
-            wall_offset: 0,
         };
         let header = host.header(&real.formats);
         let mut written = RecordingFile {
@@ -222,18 +222,17 @@ mod tests {
             layout,
             marker: marker.clone(),
             max_size: 256 << 10,
-            events: 0,
             full: None,
         };
-        for _ in 0..pages {
-            written.add(1, &mut layout.pack(1, [marker.marker(b"filler")])[0]);
+        for time in 1..=pages as u64 {
+            written.add(0, &mut layout.pack(time, [marker.marker(b"filler")])[0]);
         }
         let last = Sample {
             qps: vec![QueuePair::default(); qps],
             ended: Some(Ending::Duration),
             ..Sample::default()
         };
-        let summary = written.finish(last, b"").unwrap();
+        let summary = written.finish(last, &real.formats, b"").unwrap();
         assert_eq!(summary.size, file.metadata().unwrap().len());
         assert!(summary.size <= 256 << 10);
 

@@ -6,13 +6,14 @@ pub(super) mod file;
 mod flight;
 pub(super) mod recorder;
 mod target;
+mod wrapper;
 
 use crate::live::Sampling;
 use crate::options::{parse_size, parse_time, Live, Only};
 use crate::output::{self, warn, Destination, Out};
 use crate::watch::Watch;
-use crate::{render, sys};
-use anyhow::{bail, Context, Result};
+use crate::{render, signals, sys};
+use anyhow::{anyhow, bail, Context, Result};
 use file::Full;
 use flight::Flight;
 use rdma_trace_analysis::{units, Coverage};
@@ -20,12 +21,14 @@ use rdma_trace_host::sample::{Ending, Program, Sample};
 use rdma_trace_verbs::BUFFER_VARIABLE;
 use recorder::Recorder;
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
+use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
+use std::panic::{catch_unwind, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitCode};
+use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 use target::Target;
+use wrapper::Wrapped;
 
 const TICK: Duration = Duration::from_millis(250);
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(500);
@@ -36,14 +39,16 @@ const FLIGHT_MEMORY: u64 = 256 << 20;
 
 /// Record events and the host's state, for report
 ///
-/// The file is a trace.dat, which trace-cmd and KernelShark open too. With a program, the
-/// recording holds its libibverbs calls as well, and ends when it does; the exit status is the
-/// program's. --duration and Ctrl-C send the program SIGTERM, and leave it if it has not ended
-/// five seconds later. Without root, it holds your own programs' calls and the host's state, and
-/// none of the kernel's events.
+/// The file is a trace.dat, which trace-cmd and KernelShark open too. Only you can read it. With a
+/// program, the recording holds its libibverbs calls and those of its children, and ends when it
+/// does. Signals go to the program, and the exit status is the program's, so this can stand in
+/// front of each rank under srun or mpirun. --duration sends the program SIGTERM, and leaves it if
+/// it has not ended five seconds later. Without root, the recording holds your own programs' calls
+/// and the host's state, and none of the kernel's events.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file to write, a directory in which to write HOSTNAME.dat, or - for standard output
+    /// The file to write, a directory in which to write HOSTNAME.dat (for a rank of a job,
+    /// HOSTNAME.rankN.dat), or - for standard output
     #[arg(short, long, value_name = "FILE", default_value = "trace.dat")]
     output: PathBuf,
 
@@ -91,12 +96,12 @@ fn record(
     args: &Args,
     recorder: &mut Recorder,
     sampling: &mut Sampling,
-    child: &mut Option<Child>,
+    program: Option<&Wrapped>,
     error: &mut Option<u64>,
 ) -> Result<Ending> {
     let (mut deadline, mut ending) = (args.live.deadline(), Ending::Duration);
     loop {
-        let status = child.as_mut().map(Child::try_wait).transpose()?.flatten();
+        let status = program.and_then(Wrapped::status);
         // Ctrl-C reaches the program too, and how it takes that is no fault.
         if sys::interrupted() {
             return Ok(Ending::Interrupted);
@@ -106,13 +111,10 @@ fn record(
         } else if sys::now() >= deadline || recorder.file.is_full() {
             return Ok(ending);
         }
-        recorder.add_samples(sampling.take())?;
+        recorder.add_samples(sampling.take());
         let left = Duration::from_nanos(deadline.saturating_sub(sys::now()));
         recorder.session.wait(false, left.min(TICK))?;
-        if recorder.refresh(false) {
-            // An unloading clears the buffer, with the samples that were in it.
-            sampling.ask_for_whole();
-        }
+        recorder.refresh(false);
         recorder.drain()?;
         if let Some(time) = recorder.flight.as_ref().and_then(|flight| flight.error) {
             *error = Some(time);
@@ -134,7 +136,7 @@ fn stop(recorder: &mut Recorder, sampling: Sampling, outcome: &mut Outcome) -> R
         ..samples.pop().unwrap_or_default()
     };
     recorder.refresh(true);
-    recorder.add_samples(samples)?;
+    recorder.add_samples(samples);
     recorder.session.switch(false)?;
     recorder.drain()?;
     let error = recorder.flight.as_ref().and_then(|flight| flight.error);
@@ -142,45 +144,25 @@ fn stop(recorder: &mut Recorder, sampling: Sampling, outcome: &mut Outcome) -> R
     Ok(())
 }
 
-/// A program that waits for a dead mount or disk may take no signal for as long as that lasts.
-fn terminate(mut child: Child) -> Result<()> {
-    sys::terminate(&child)?;
-    let end = sys::now() + GRACE;
-    while child.try_wait()?.is_none() {
-        if sys::now() >= end {
-            warn(format_args!(
-                "left the program running as process {}: it ignores SIGTERM, or waits for I/O",
-                child.id()
-            ));
-            break;
-        }
-        sys::wait(&[], false, TICK / 10)?;
+/// Waits for the program, and ends it at the `deadline`. Returns its status unless we ended it.
+fn reap(program: &Wrapped, deadline: u64) -> Result<Option<ExitStatus>> {
+    if let Some(status) = program.wait(deadline)? {
+        return Ok(Some(status));
     }
-    Ok(())
-}
-
-/// Waits for the program, and ends it if the time is up. Returns its status unless we ended it.
-fn reap(mut child: Child, deadline: u64) -> Result<ExitCode> {
-    loop {
-        if let Some(status) = child.try_wait()? {
-            let code = status.code().or(status.signal().map(|signal| 128 + signal));
-            return Ok(ExitCode::from(code.unwrap_or(1) as u8));
-        }
-        if sys::interrupted() || sys::now() >= deadline {
-            terminate(child)?;
-            return Ok(ExitCode::SUCCESS);
-        }
-        sys::wait(&[], false, TICK)?;
+    program.signal(libc::SIGTERM);
+    // A program that waits for a dead mount or disk may take no signal for as long as that lasts.
+    if program.wait(sys::now() + GRACE)?.is_none() {
+        warn(format_args!(
+            "left the program running as process {}: it ignores SIGTERM, or waits for I/O",
+            program.pid
+        ));
     }
+    Ok(None)
 }
 
 fn start(args: &Args, output: &Destination) -> Result<Recorder> {
-    let program = args.program.first();
-    if let Some(name) = program.filter(|name| !is_runnable(name)) {
-        bail!("cannot run {name:?}: there is no such executable file");
-    }
     let mut session = Watch::session(&args.only.sources(), &args.live)?;
-    session.is_for_program = program.is_some();
+    session.is_for_program = !args.program.is_empty();
     let mut recorder = Recorder::new(session, output, args.max_size)?;
     if args.flight {
         let (session, memory) = (&recorder.session, FLIGHT_MEMORY.min(args.max_size / 2));
@@ -199,40 +181,38 @@ fn start(args: &Args, output: &Destination) -> Result<Recorder> {
 /// until the first sample has been written.
 fn launch(
     args: &Args,
-    file: &OsString,
     target: &Target,
     recorder: &mut Recorder,
     sampling: &mut Sampling,
-) -> Result<Child> {
-    let size = args.live.buffer_size;
+) -> Result<std::io::Result<Wrapped>> {
+    let (size, file) = (args.live.buffer_size, &args.program[0]);
     let mut command = super::run::command(&args.program)?;
     command.envs(size.map(|size| (BUFFER_VARIABLE, size.to_string())));
     command.stdout(target.program_output());
-    let mut written = Ok(());
-    let child = sys::spawn_after(command, |pid| {
+    // SIGKILL cannot be passed on. With --duration, the program may have to be left running.
+    if args.live.duration.is_none() {
+        signals::tie_to_parent(&mut command);
+    }
+    Ok(Wrapped::start(command, |pid| {
         let name = Path::new(file).file_name().unwrap_or(file);
         recorder.program = Some(Program {
             name: name.to_string_lossy().into(),
             pid,
             ..Program::default()
         });
-        written = recorder.add_samples(sampling.take());
-        written.is_ok()
-    });
-    written.and(child.with_context(|| format!("cannot run {file:?}")))
+        recorder.add_samples(sampling.take());
+        true
+    }))
 }
 
-/// Asked before the file is made, so that a typing error overwrites nothing.
-fn is_runnable(name: &OsString) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
-    let runs = |file: PathBuf| {
-        file.metadata()
-            .is_ok_and(|m| m.is_file() && m.mode() & 0o111 != 0)
-    };
-    match name.as_encoded_bytes().contains(&b'/') {
-        true => runs(name.into()),
-        false => std::env::split_paths(&path).any(|directory| runs(directory.join(name))),
-    }
+/// A shell's status for a program that cannot be run.
+fn cannot_run(args: &Args, error: std::io::Error) -> ExitCode {
+    warn(format_args!("cannot run {:?}: {error}", args.program[0]));
+    ExitCode::from(if error.kind() == ErrorKind::NotFound {
+        127
+    } else {
+        126
+    })
 }
 
 /// Completes the file, and says what is in it.
@@ -287,35 +267,61 @@ fn conclude(
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
-    let target = Target::choose(&args.output, args.force, out.json)?;
+    let wraps = !args.program.is_empty();
+    if wraps {
+        // Asked before the file is made, so that a typing error overwrites nothing.
+        if let Err(error) = super::run::find(&args.program[0]) {
+            return Ok(cannot_run(&args, error));
+        }
+        signals::block_all();
+        sys::expect_waking()?;
+    }
+    let target = Target::choose(&args.output, args.force, out.json, wraps)?;
     let mut recorder = start(&args, &target.file)?;
     let mut sampling = Sampling::start(SAMPLE_INTERVAL);
-    if args.program.is_empty() {
-        recorder.add_samples(sampling.take())?;
+    if !wraps {
+        recorder.add_samples(sampling.take());
     }
     let deadline = args.live.deadline();
     output::set_deadline(deadline);
     recorder.session.warn_if_idle();
-    let until = match (args.flight, args.program.is_empty()) {
+    let until = match (args.flight, wraps) {
         (true, _) => "until the first error".into(),
-        (false, true) => args.live.until(),
-        (false, false) => "until the program ends".into(),
+        (false, false) => args.live.until(),
+        (false, true) => "until the program ends".into(),
     };
     warn(format_args!("recording to {} {until}", target.name));
-    let launch = |name| launch(&args, name, &target, &mut recorder, &mut sampling);
-    let mut child = args.program.first().map(launch).transpose()?;
+    let launched = wraps.then(|| launch(&args, &target, &mut recorder, &mut sampling));
+    let program = match launched.transpose()?.transpose() {
+        Ok(program) => program,
+        Err(error) => {
+            target.file.discard();
+            return Ok(cannot_run(&args, error));
+        }
+    };
 
-    let mut outcome = Outcome::default();
-    let ending = record(
-        &args,
-        &mut recorder,
-        &mut sampling,
-        &mut child,
-        &mut outcome.error,
-    );
-    outcome.last.ended = Some(*ending.as_ref().unwrap_or(&Ending::Other));
-    let recorded = ending.and(stop(&mut recorder, sampling, &mut outcome));
-    let concluded = conclude(&args, &target, recorder, outcome, out);
-    let status = child.map_or(Ok(ExitCode::SUCCESS), |child| reap(child, deadline));
-    recorded.and(concluded).and(status)
+    // Whatever goes wrong with the recording, the program runs to its end.
+    let recorded = catch_unwind(AssertUnwindSafe(|| {
+        let mut outcome = Outcome::default();
+        let error = &mut outcome.error;
+        let ending = record(&args, &mut recorder, &mut sampling, program.as_ref(), error);
+        outcome.last.ended = Some(*ending.as_ref().unwrap_or(&Ending::Other));
+        let recorded = ending.and(stop(&mut recorder, sampling, &mut outcome));
+        recorded.and(conclude(&args, &target, recorder, outcome, out))
+    }));
+    let recorded = recorded.unwrap_or_else(|_| Err(anyhow!("the recording failed")));
+    if let Err(error) = &recorded {
+        warn(format_args!("{error:#}"));
+    }
+    let status = program
+        .map(|program| reap(&program, deadline))
+        .transpose()?;
+    Ok(match status.flatten().filter(|status| !status.success()) {
+        Some(failure) => {
+            let _ = out.flush();
+            wrapper::end_like(failure)
+        }
+        None if recorded.is_ok() => ExitCode::SUCCESS,
+        None => ExitCode::FAILURE,
+    })
 }

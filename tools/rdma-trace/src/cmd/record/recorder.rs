@@ -7,11 +7,9 @@ use super::flight::Flight;
 use crate::live::{Stream, Tracing};
 use crate::output::{warn, Destination};
 use crate::sys;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rdma_trace_host::sample::{Program, Sample};
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Write;
 use trace_dat::{Layout, Pages};
 
 const MAX_CAVEATS: usize = 16;
@@ -24,8 +22,6 @@ pub struct Recorder {
     pub program: Option<Program>,
     page: Vec<u8>,
     pipes: Vec<(u32, Layout, Stream)>,
-    /// The kernel's `trace_marker`, if its events are traced.
-    marker: Option<File>,
     /// The caveats of the samples in the file, which the last repeats for the summary.
     caveats: BTreeSet<String>,
     /// After the files that are open in it.
@@ -41,28 +37,12 @@ fn keep(flight: &mut Option<Flight>, file: &mut RecordingFile, cpu: u32, page: &
 
 impl Recorder {
     pub fn new(mut session: Tracing, output: &Destination, max_size: u64) -> Result<Self> {
-        let file = RecordingFile::create(&mut session, output, max_size, false)?;
-        Self::with_file(session, file)
-    }
-
-    /// As [`Recorder::new`], with a file that takes [`RecordingFile::add_history`].
-    pub fn with_history(mut session: Tracing, output: &Destination, max_size: u64) -> Result<Self> {
-        let file = RecordingFile::create(&mut session, output, max_size, true)?;
-        Self::with_file(session, file)
-    }
-
-    fn with_file(mut session: Tracing, file: RecordingFile) -> Result<Self> {
-        let marker = session
-            .kernel
-            .as_ref()
-            .map(|k| k.instance.open("trace_marker"));
         Ok(Self {
-            file,
+            file: RecordingFile::create(&mut session, output, max_size)?,
             flight: None,
             program: None,
             page: Vec::new(),
             pipes: session.open_streams()?,
-            marker: marker.transpose()?,
             caveats: BTreeSet::new(),
             session,
         })
@@ -84,11 +64,12 @@ impl Recorder {
                 }
             }
         }
+        self.session.beat();
         Ok(())
     }
 
-    /// Follows the modules that were loaded and unloaded, and returns whether there were any.
-    pub fn refresh(&mut self, last: bool) -> bool {
+    /// Follows the modules that were loaded and unloaded.
+    pub fn refresh(&mut self, last: bool) {
         let messages = self.session.refresh(last);
         for message in &messages {
             warn(format_args!("{message}"));
@@ -99,7 +80,6 @@ impl Recorder {
                 flight.describe(self.session.formats());
             }
         }
-        !messages.is_empty()
     }
 
     /// Adds to a sample how the session is doing.
@@ -116,27 +96,14 @@ impl Recorder {
     }
 
     /// Puts samples among the events.
-    pub fn add_samples(&mut self, samples: Vec<Sample>) -> Result<()> {
+    pub fn add_samples(&mut self, samples: Vec<Sample>) {
         for mut sample in samples {
             self.complete(&mut sample);
-            if self.marker.is_none() {
-                for mut page in self.file.pages_of(&sample) {
-                    keep(&mut self.flight, &mut self.file, 0, &mut page);
-                }
-                continue;
-            }
-            for (index, marker) in sample.to_markers().iter().enumerate() {
-                if index % 8 == 7 {
-                    self.drain()?;
-                }
-                let written = self
-                    .marker
-                    .iter_mut()
-                    .try_for_each(|file| file.write_all(marker));
-                written.context("cannot write a trace marker")?;
+            let cpu = self.file.own_cpu();
+            for mut page in self.file.pages_of(&sample) {
+                keep(&mut self.flight, &mut self.file, cpu, &mut page);
             }
         }
-        Ok(())
     }
 
     /// Writes what the flight recorder holds, and goes on without it.
@@ -152,6 +119,8 @@ impl Recorder {
         self.complete(&mut last);
         self.caveats.extend(std::mem::take(&mut last.blind));
         last.blind.extend(self.caveats);
-        self.file.finish(last, &self.session.cmdlines())
+        let session = &self.session;
+        self.file
+            .finish(last, session.formats(), &session.cmdlines())
     }
 }

@@ -24,7 +24,8 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             .with_context(|| format!("cannot read {name}"))?;
         let mut found: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
         let is_hidden = |file: &Path| file_name(file).starts_with('.');
-        found.retain(|file| !file.is_dir() && !is_hidden(file));
+        // A FIFO would be waited for. A link that leads nowhere is kept, to be named as left out.
+        found.retain(|file| (file.is_file() || !file.exists()) && !is_hidden(file));
         // The page, and the messages of the commands that recorded, may lie beside the recordings.
         let is_recording = |file: &PathBuf| file_name(file).contains(".dat");
         if found.iter().any(is_recording) {

@@ -4,6 +4,7 @@
 
 mod hosts;
 
+use crate::input;
 use crate::options::{Check, Stalls};
 use crate::output::{Destination, Out, Tone};
 use crate::render::{self, html, json, packets, perfetto::Perfetto, text, MAX_HOSTS};
@@ -12,7 +13,7 @@ use anyhow::{ensure, Result};
 use hosts::Hosts;
 use rdma_trace_analysis::{link_hosts, units, Hang, Report, Verdict};
 use serde_json::json;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -30,11 +31,12 @@ pub struct Args {
     #[arg(value_name = "FILE", default_value = "trace.dat")]
     files: Vec<PathBuf>,
 
-    /// Also write one self-contained page, with a timeline and a latency heat map
+    /// Also write one self-contained page, with a timeline and a latency heat map. With -, write
+    /// only that, to standard output
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// Also write every operation as a timeline for Perfetto
+    /// Also write every operation as a timeline for Perfetto, or only that with -
     #[arg(long, value_name = "FILE")]
     perfetto: Option<PathBuf>,
 
@@ -53,26 +55,37 @@ pub struct Args {
     check: Check,
 }
 
+/// Opens one recording after another, and gives its name and whether it is the first of one file.
+fn watches<'a>(
+    args: &'a Args,
+    files: &'a [PathBuf],
+) -> impl Iterator<Item = (PathBuf, Result<Watch>, bool)> + 'a {
+    let inputs = files.iter().flat_map(|file| input::open_all(file));
+    inputs.enumerate().map(|(index, (name, input))| {
+        let watch = input.map(|input| Watch::recorded(input, &name, args.stalls.limits()));
+        (name, watch, files.len() == 1 && index == 0)
+    })
+}
+
 /// Reads the recordings, and writes their operations to `export` on the way.
 fn read_and_export(
     args: &Args,
     files: &[PathBuf],
     export: &Destination,
 ) -> Result<(Hosts, Perfetto)> {
-    let (mut hosts, mut watches, mut origin) = (Hosts::default(), Vec::new(), u64::MAX);
-    for path in files {
-        let opened = Watch::file(path, args.stalls.limits());
-        if let Some(mut watch) = hosts.unless_alone(opened, files.len() == 1)? {
+    let (mut hosts, mut opened, mut origin) = (Hosts::default(), Vec::new(), u64::MAX);
+    for (path, watch, is_alone) in watches(args, files) {
+        if let Some(mut watch) = hosts.unless_alone(watch, is_alone)? {
             origin = origin.min(
                 watch
                     .first_time()?
                     .saturating_add(watch.wall_offset.unwrap_or(0)),
             );
-            watches.push((path, watch));
+            opened.push((path, watch));
         }
     }
     let mut perfetto = Perfetto::new(export.create()?, origin).map_err(|e| export.failed(e))?;
-    for (host, (path, mut watch)) in watches.into_iter().enumerate() {
+    for (host, (path, mut watch)) in opened.into_iter().enumerate() {
         let offset = watch.wall_offset.unwrap_or(0);
         watch.analysis.timeline().spans = Some(Vec::new());
         watch.step(|_, analysis| {
@@ -84,23 +97,22 @@ fn read_and_export(
             let written = spans.try_for_each(|span| perfetto.operation(host, offset, &span));
             written.map_err(|error| export.failed(error))
         })?;
-        hosts.add(path, watch, usize::MAX, true);
+        hosts.add(&path, watch, usize::MAX, true);
     }
     Ok((hosts, perfetto))
 }
 
 fn read(args: &Args, files: &[PathBuf]) -> Result<Hosts> {
-    let (mut hosts, is_alone) = (Hosts::default(), files.len() == 1);
+    let mut hosts = Hosts::default();
     let most = if args.all || files.len() <= MAX_HOSTS {
         usize::MAX
     } else {
         MAX_ROWS
     };
-    for path in files {
-        let read = Watch::file(path, args.stalls.limits())
-            .and_then(|mut watch| watch.advance().map(|_| watch));
+    for (path, watch, is_alone) in watches(args, files) {
+        let read = watch.and_then(|mut watch| watch.advance().map(|_| watch));
         if let Some(watch) = hosts.unless_alone(read, is_alone)? {
-            hosts.add(path, watch, most, false);
+            hosts.add(&path, watch, most, false);
         }
     }
     Ok(hosts)
@@ -178,6 +190,14 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
     let check = |path: &PathBuf| Destination::check(path, args.force, &files);
     let page = args.html.as_ref().map(check).transpose()?;
     let export = args.perfetto.as_ref().map(check).transpose()?;
+    let takes_output = page
+        .iter()
+        .chain(&export)
+        .any(Destination::is_standard_output);
+    ensure!(
+        !takes_output || !(out.json || io::stdout().is_terminal()),
+        "- is standard output, which is a terminal or has --json: redirect it, or name a file"
+    );
     let (mut hosts, perfetto) = match &export {
         Some(export) => {
             read_and_export(&args, &files, export).map(|(hosts, file)| (hosts, Some(file)))?
@@ -208,6 +228,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
         written.map_err(|error| page.failed(error))?;
     }
     let printed = match out.json {
+        _ if takes_output => Ok(()),
         true => {
             let mut reasons = hosts.unreadable.iter();
             let said = reasons

@@ -160,6 +160,12 @@ pub fn command(argv: &[OsString]) -> Result<Command> {
     Ok(command)
 }
 
+/// Fails as `execvp` would if there is no such program.
+pub fn find(name: &OsString) -> io::Result<()> {
+    let path = program::resolve(name).ok_or(rustix::io::Errno::NOENT)?;
+    Ok(rustix::fs::access(path, rustix::fs::Access::EXEC_OK)?)
+}
+
 /// Becomes the program, or returns a shell's status for one that cannot be run.
 fn exec(argv: &[OsString], sink: Option<Sink>, history: bool) -> Result<ExitCode> {
     let mut command = command(argv)?;

@@ -44,7 +44,7 @@ impl fmt::Display for Obstacle {
 }
 
 /// The file that `execvp` would run.
-fn resolve(name: &OsStr) -> Option<PathBuf> {
+pub fn resolve(name: &OsStr) -> Option<PathBuf> {
     if name.as_bytes().contains(&b'/') {
         return Some(name.into());
     }

@@ -114,7 +114,7 @@ pub fn record(
     let session = Tracing::of(&Vec::from_iter(subsystems::sources()), live)?;
     let output = Destination::check(path, false, &[])?;
     let mut capture = Capture {
-        recorder: Recorder::with_history(session, &output, max_size)?,
+        recorder: Recorder::new(session, &output, max_size)?,
         start: sys::now(),
         ids: BTreeMap::new(),
         handover: Handover::default(),

@@ -4,8 +4,13 @@
 
 declare -gA COMMANDS=()
 
-# The command loads the module itself, and leaves it loaded.
-command_setup() { defer unload rdma_trace; }
+# Loads the module for the command to use, on a kernel that has it.
+command_setup() {
+	defer unload rdma_trace
+	if [[ ${VARIANT:-} != no-module ]] && modinfo -n rdma_trace &>/dev/null; then
+		modprobe rdma_trace
+	fi
+}
 
 # start_command NAME ARGUMENT...: in the background, into NAME.out and NAME.err, once it traces.
 start_command() {
