@@ -135,7 +135,8 @@ impl Timeline {
         bytes: u64,
         name: impl FnOnce() -> String,
     ) {
-        let elapsed = now - *self.origin.get_or_insert(now);
+        // An operation that was held back for a sample may be older than the first that was told.
+        let elapsed = now.saturating_sub(*self.origin.get_or_insert(now));
         while elapsed >> self.shift >= MAX_COLUMNS as u64 {
             self.widen();
         }
