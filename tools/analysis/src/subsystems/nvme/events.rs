@@ -2,8 +2,9 @@
 
 //! The kernel's events of NVMe commands, and the numbers of the NVMe specification in them.
 
-use crate::decode::{events, Bytes};
+use crate::decode::{events, Bytes, Decode, Raw};
 use crate::storage::Name;
+use trace_dat::Field;
 
 pub const FABRICS: u8 = 0x7f;
 /// The type of a Fabrics command.
@@ -14,14 +15,15 @@ const READ: u8 = 2;
 pub const PATH_ERRORS: [u64; 2] = [0x370, 0x371];
 
 events! {
-    pub struct Setup<'a> {
+    pub struct Setup {
         common_pid: u32,
         ctrl_id: u32,
         qid: u32,
         cid: u32,
         opcode: u8,
         fctype: u8,
-        cdw10: Bytes<'a>,
+        nsid: Option<u32>,
+        cdw10: Length,
     }
 
     /// A target has received a command. Older kernels give the controller's address for its id.
@@ -31,6 +33,16 @@ events! {
         qid: u32,
         cid: u32,
         opcode: u8,
+        nsid: u32,
+        cdw10: Length,
+        disk: Disk,
+        /// The address of the command.
+        cmd: u64,
+    }
+
+    /// The command at this address came by another transport than RDMA. Its [`Init`] follows.
+    pub struct OtherTransport {
+        cmd: u64,
     }
 
     pub struct Done {
@@ -49,19 +61,60 @@ events! {
     }
 }
 
-impl Setup<'_> {
-    /// The logical blocks that it reads or writes.
-    pub fn blocks(&self) -> u64 {
-        match self.cdw10.0.get(8..10) {
-            Some(&[low, high]) if self.qid != 0 && matches!(self.opcode, READ | WRITE) => {
-                u64::from(u16::from_le_bytes([low, high])) + 1
-            }
+/// The count of logical blocks in a command's dwords 10 to 15, if it is one that has a count.
+#[derive(Clone, Copy)]
+pub struct Length(u64);
+
+impl Decode<'_> for Length {
+    #[inline]
+    fn decode(field: &Field, raw: Raw) -> Self {
+        match Bytes::decode(field, raw).0.get(8..10) {
+            Some(&[low, high]) => Self(u64::from(u16::from_le_bytes([low, high])) + 1),
+            _ => Self(0),
+        }
+    }
+}
+
+impl Length {
+    /// The logical blocks that the command reads or writes.
+    pub fn blocks(self, qid: u32, opcode: u8) -> u64 {
+        match (qid, opcode) {
+            (1.., READ | WRITE) => self.0,
             _ => 0,
         }
     }
 }
 
+/// As much of the path of a namespace's device or file as a target's events hold.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Disk([u8; 31]);
+
+impl Disk {
+    #[inline]
+    pub fn new(path: &[u8]) -> Self {
+        Self(std::array::from_fn(|at| path.get(at).copied().unwrap_or(0)))
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0)
+            .trim_end_matches('\0')
+            .into()
+    }
+}
+
+impl Decode<'_> for Disk {
+    #[inline]
+    fn decode(field: &Field, raw: Raw) -> Self {
+        Self::new(Decode::decode(field, raw))
+    }
+}
+
 impl Done {
+    /// On a host, every kernel gives the controller's id.
+    pub fn host_controller(&self) -> u32 {
+        self.ctrl_id.unwrap_or_default() as u32
+    }
+
     /// The status's type and code, without the bits that advise on retrying.
     pub fn code(&self) -> u64 {
         self.status & 0x7ff

@@ -3,7 +3,7 @@
 //! The host's controllers, and the anomalies of their commands and connections.
 
 use super::events::{self, Done, Sent, Setup, CONNECT, FABRICS, PATH_ERRORS, WRITE};
-use super::sampler::{Controller as Sampled, CONTROLLERS, TASKS};
+use super::sampler::{Controller as Sampled, CONTROLLERS, OTHERS, TASKS};
 use crate::light;
 use crate::model::{kind, Connection, Kind, Layer, Model, Severity, Slot, Subject, Test, Waiting};
 use crate::storage::{self, tasks::Tasks, Profile, Profiler, Request, Shares};
@@ -18,7 +18,7 @@ const MAX_COMMANDS: usize = 1 << 16;
 const MAX_ENDED: usize = 64;
 /// Linux's target takes this much data within a command, and fetches more with an RDMA Read.
 const INLINE_DATA: u64 = 4096;
-/// Until a sample has said.
+/// Where no sample says.
 const BLOCK_SIZE: u64 = 512;
 
 /// Whether the target's device acknowledged the oldest command of a long wait.
@@ -166,9 +166,45 @@ pub struct Host {
     controllers: BTreeMap<u32, Controller>,
     ended: VecDeque<(Subject, Profiler)>,
     tasks: Tasks,
+    /// The size of a logical block by controller and namespace: see [`Sampled::sizes`].
+    block_sizes: HashMap<(u32, Option<u32>), u64>,
+    /// The controllers of local drives and of other transports, by the latest sample.
+    others: Vec<u32>,
+    /// The commands that were passed over while nothing said that their controllers use RDMA.
+    skipped: u64,
 }
 
 impl Host {
+    #[inline]
+    fn block_size(&self, event: &Setup) -> Option<u64> {
+        let size = |nsid| self.block_sizes.get(&(event.ctrl_id, nsid)).copied();
+        size(event.nsid).or_else(|| size(None))
+    }
+
+    /// Whether it is known which transport this controller uses.
+    #[inline]
+    pub fn knows_controller(&self, id: u32) -> bool {
+        let own = self.controllers.get(&id);
+        own.is_some_and(|own| own.sampled.is_some()) || self.others.contains(&id)
+    }
+
+    /// Whether all is known that [`Host::issued`] needs.
+    #[inline]
+    pub fn knows(&self, event: &Setup) -> bool {
+        match event.cdw10.blocks(event.qid, event.opcode) {
+            0 => self.knows_controller(event.ctrl_id),
+            _ => self.block_size(event).is_some() || self.others.contains(&event.ctrl_id),
+        }
+    }
+
+    /// Learns from a sample what the events before it need too.
+    pub fn describe(&mut self, model: &mut Model, sample: &Sample) {
+        model.coverage.evicted += std::mem::take(&mut self.skipped);
+        self.others = sample.get(OTHERS);
+        let all = sample.get::<Sampled>(CONTROLLERS);
+        self.block_sizes.extend(all.iter().flat_map(Sampled::sizes));
+    }
+
     fn find(&mut self, model: &mut Model, id: u32) -> Option<&mut Controller> {
         if let Entry::Vacant(free) = self.controllers.entry(id) {
             let slot = model.open(Connection::named(KIND, format!("nvme{id}")))?;
@@ -194,7 +230,12 @@ impl Host {
         let known = model.host.is_sampled
             || event.opcode == FABRICS
             || self.controllers.contains_key(&event.ctrl_id);
-        let Some(controller) = known.then(|| self.find(model, event.ctrl_id)).flatten() else {
+        self.skipped += u64::from(!known);
+        if !known || self.others.contains(&event.ctrl_id) {
+            return;
+        }
+        let size = self.block_size(&event).unwrap_or(BLOCK_SIZE);
+        let Some(controller) = self.find(model, event.ctrl_id) else {
             return;
         };
         if controller.commands.len() >= MAX_COMMANDS {
@@ -209,12 +250,11 @@ impl Host {
             Some((cid, _)) if cid == event.cid => None,
             timed => timed.or(Some((event.cid, model.now))),
         };
-        let size = controller.sampled.as_ref().map(|(own, _)| own.block_size);
         let command = Command {
             start: model.now,
             request: Request {
                 operation: events::name(event.qid, event.opcode),
-                bytes: event.blocks() * size.filter(|&size| size > 0).unwrap_or(BLOCK_SIZE),
+                bytes: size.saturating_mul(event.cdw10.blocks(event.qid, event.opcode)),
                 thread: Some(event.common_pid),
                 ..Request::default()
             },
@@ -226,7 +266,12 @@ impl Host {
 
     #[inline]
     pub fn acknowledged(&mut self, model: &mut Model, event: Sent) {
-        if let Some(controller) = self.controllers.get_mut(&event.ctrl_id) {
+        // Only RDMA's controllers have this event, so it tells of them before a sample does.
+        let controller = match model.host.is_sampled {
+            true => self.controllers.get_mut(&event.ctrl_id),
+            false => self.find(model, event.ctrl_id),
+        };
+        if let Some(controller) = controller {
             let timed = controller.timed.take_if(|(cid, _)| *cid == event.cid);
             let sent = timed
                 .filter(|_| event.status == 0)
@@ -237,8 +282,7 @@ impl Host {
 
     #[inline]
     pub fn completed(&mut self, model: &mut Model, event: Done) {
-        let id = event.ctrl_id.unwrap_or_default() as u32;
-        let Some(controller) = self.controllers.get_mut(&id) else {
+        let Some(controller) = self.controllers.get_mut(&event.host_controller()) else {
             return;
         };
         let (slot, code) = (controller.slot, event.code());
@@ -299,6 +343,8 @@ impl Host {
             self.ended
                 .push_front((controller.subject, controller.profiler));
         }
+        // A namespace that is gone may come back with blocks of another size.
+        self.block_sizes = all.iter().flat_map(Sampled::sizes).collect();
         for sampled in all {
             let Some(controller) = self.find(model, sampled.id) else {
                 continue;

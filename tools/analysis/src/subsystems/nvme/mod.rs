@@ -2,7 +2,9 @@
 
 //! NVMe over RDMA: a host's controllers, and the commands that a target serves.
 
+mod backlog;
 mod events;
+mod exports;
 mod host;
 mod rules;
 mod sampler;
@@ -14,6 +16,7 @@ use crate::light::Rare;
 use crate::model::Model;
 use crate::storage;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
+use backlog::Event;
 use events::*;
 use rdma_trace_host::{is_loaded, sample::Sample};
 
@@ -22,32 +25,41 @@ const OWN: &[Source] = &[Source {
     help: "Every NVMe/RDMA command, as a host or as a target",
 }];
 const SEND_DONE: &str = "rdma_trace_nvme:nvme_send_done";
+const OTHER_TRANSPORT: &str = "rdma_trace_nvmet:nvmet_other_transport";
 const REQUEST: Origin = Origin::Within("nvme_rdma_request", "sqe.cqe");
 
 fn for_target() -> Option<String> {
     is_loaded("nvmet_rdma").then(String::new)
 }
 
+/// A target that has only RDMA needs no probe. `NVMF_TRTYPE_RDMA` is 1.
+fn for_mixed_target() -> Option<String> {
+    (for_target().is_some() && exports::has_other_transport()).then(|| "transport != 1".into())
+}
+
 pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     in_use: |model| model.uses(host::KIND) || model.uses(target::KIND),
     sources: OWN,
     handlers: &[
-        on!(OWN, "nvme:nvme_setup_cmd", Setup => |nvme: &mut Nvme, model, event| nvme.host.issued(model, event))
+        on!(OWN, "nvme:nvme_setup_cmd", Setup => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Issued(event)))
             .narrowed(sampler::filter),
-        on!(OWN, "nvme:nvme_complete_rq", Done => |nvme: &mut Nvme, model, event| nvme.host.completed(model, event),
+        on!(OWN, "nvme:nvme_complete_rq", Done => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Completed(event)),
             |event| event.qid != 0 && event.status != 0)
         .narrowed(sampler::filter),
-        on!(OWN, SEND_DONE, Sent => |nvme: &mut Nvme, model, event| nvme.host.acknowledged(model, event)),
-        on!(OWN, "nvmet:nvmet_req_init", Init => |nvme: &mut Nvme, model, event| nvme.target.arrived(model, event))
+        on!(OWN, SEND_DONE, Sent => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Acknowledged(event))),
+        on!(OWN, "nvmet:nvmet_req_init", Init => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Arrived(event)))
             .narrowed(for_target),
-        on!(OWN, "nvmet:nvmet_req_complete", Done => |nvme: &mut Nvme, model, event| nvme.target.completed(model, event),
+        on!(OWN, "nvmet:nvmet_req_complete", Done => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Served(event)),
             |event| event.qid != 0 && event.status != 0)
         .narrowed(for_target),
+        on!(OWN, OTHER_TRANSPORT, OtherTransport => |nvme: &mut Nvme, model, event| nvme.take(model, Event::ComesByOther(event)))
+            .narrowed(for_mixed_target)
+            .detail(),
     ],
     rare: &[
         Rare::only("nvme:nvme_complete_rq", || is_loaded("nvme_rdma").then(|| "status != 0".into())),
     ],
-    light_probes: Some(|_| vec![Box::new(sampler::Sampler(None))]),
+    light_probes: Some(|_| vec![Box::<sampler::Sampler>::default()]),
     tasks: Some(sampler::TASKS),
     kprobes: &[Kprobe {
         event: SEND_DONE,
@@ -58,6 +70,11 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
             Fetch::new("cid", "wc->wr_cqe->req.cmd->common.command_id").from(REQUEST),
             Fetch::new("status", "wc->status"),
         ],
+    }, Kprobe {
+        event: OTHER_TRANSPORT,
+        module: "nvmet",
+        function: &["nvmet_req_init"],
+        fields: &[Fetch::new("cmd", "req->cmd"), Fetch::new("transport", "ops->type")],
     }],
     consumers: &["nvme_rdma", "nvmet_rdma"],
     facts: &[
@@ -73,7 +90,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         },
     ],
     sampled: true,
-    probe: Some(|| Box::new(sampler::Sampler(Some(Default::default())))),
+    probe: Some(|| Box::new(sampler::Sampler::with_tasks())),
     ..Descriptor::of::<Nvme>("nvme")
 };
 
@@ -81,23 +98,27 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
 struct Nvme {
     host: host::Host,
     target: target::Target,
+    /// The events that wait for a sample, with their times.
+    backlog: Vec<(u64, Event)>,
 }
 
 impl Subsystem for Nvme {
     fn sample(&mut self, model: &mut Model, sample: &Sample) {
+        self.host.describe(model, sample);
+        self.target.describe(sample);
+        self.release(model);
         self.host.take_sample(model, sample);
-        // A queue that is torn down drops its commands with no event.
-        if !sample.gone.is_empty() {
-            self.target.forget();
-        }
+        self.target.take_sample(sample);
     }
 
-    fn lose(&mut self, _: &mut Model, _: u64) {
+    fn lose(&mut self, model: &mut Model, _: u64) {
+        self.release(model);
         self.host.forget();
         self.target.forget();
     }
 
     fn observe(&mut self, model: &mut Model) {
+        self.release(model);
         self.host.look(model);
         self.target.look(model);
     }
@@ -108,6 +129,10 @@ impl Subsystem for Nvme {
 
     fn relate(&self, case: &mut Case) {
         storage::tell_server_as_evidence(case, host::KIND, target::KIND);
+    }
+
+    fn caveats(&self, _: &Model) -> Vec<String> {
+        Vec::from_iter(self.target.caveat())
     }
 
     fn publish(&self, report: &mut Report) {

@@ -2,6 +2,7 @@
 
 //! The host's controllers, from sysfs.
 
+use super::exports;
 use crate::storage::tasks;
 use rdma_trace_host::{is_loaded, names_in, read_text, sample::Sample, Probe};
 use serde::{Deserialize, Serialize};
@@ -9,8 +10,9 @@ use std::collections::BTreeMap;
 use std::io;
 
 const CLASS: &str = "/sys/class/nvme";
-/// The keys of the [`Controller`]s and of the threads in a sample.
+/// The keys in a sample of the [`Controller`]s, of the other controllers' ids, and of the threads.
 pub const CONTROLLERS: &str = "nvme";
+pub const OTHERS: &str = "nvme_others";
 pub const TASKS: &str = "nvme_tasks";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,6 +25,8 @@ pub struct Controller {
     pub nqn: String,
     /// That of its first namespace.
     pub block_size: u64,
+    /// That of each namespace, by its id. Earlier releases recorded none.
+    pub block_sizes: BTreeMap<u32, u64>,
     /// The requests that the block layer has given its namespaces, and those that they completed.
     pub in_flight: u64,
     pub completed: u64,
@@ -33,6 +37,15 @@ pub struct Controller {
 }
 
 impl Controller {
+    /// The block sizes, by its id and each namespace's. One with no namespace stands for all.
+    pub fn sizes(&self) -> impl Iterator<Item = ((u32, Option<u32>), u64)> + '_ {
+        let each = self.block_sizes.iter();
+        let each = each.map(|(&nsid, &size)| (Some(nsid), size));
+        let first = self.block_sizes.is_empty().then_some((None, self.block_size));
+        let known = each.chain(first).filter(|&(_, size)| size > 0);
+        known.map(|(nsid, size)| ((self.id, nsid), size))
+    }
+
     /// The disks that are gone by the `later` sample, or made anew, though it stayed connected.
     pub fn lost_disks<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = &'a String> {
         let is_live = self.state == "live" && later.state == "live";
@@ -90,6 +103,9 @@ fn controller(id: u32) -> Controller {
     let stats = numbers("stat");
     let sequences = numbers("diskseq").into_iter().map(|own| own.iter().sum());
     let named = disks.iter().cloned().zip(sequences).collect();
+    let sizes = numbers("queue/logical_block_size");
+    let by_id = |(nsid, size): (Vec<u64>, &Vec<u64>)| Some((*nsid.first()? as u32, *size.first()?));
+    let block_sizes = numbers("nsid").into_iter().zip(&sizes).filter_map(by_id);
     let address = read(id, "address");
     let address = address
         .split(',')
@@ -99,10 +115,8 @@ fn controller(id: u32) -> Controller {
         state: read(id, "state"),
         address: address.unwrap_or_default().into(),
         nqn: read(id, "subsysnqn"),
-        block_size: numbers("queue/logical_block_size")
-            .concat()
-            .first()
-            .map_or(0, |size| *size),
+        block_size: sizes.concat().first().map_or(0, |size| *size),
+        block_sizes: block_sizes.collect(),
         in_flight: numbers("inflight").concat().iter().sum(),
         completed: stats.iter().map(done).sum(),
         bytes: stats.iter().map(sectors).sum::<u64>().saturating_mul(512),
@@ -110,8 +124,21 @@ fn controller(id: u32) -> Controller {
     }
 }
 
-/// It names the threads too, if events tell of them.
-pub struct Sampler(pub Option<tasks::Sampler>);
+#[derive(Default)]
+pub struct Sampler {
+    /// It names the threads too, if events tell of them.
+    tasks: Option<tasks::Sampler>,
+    exports: exports::Sampler,
+}
+
+impl Sampler {
+    pub fn with_tasks() -> Self {
+        Self {
+            tasks: Some(tasks::Sampler::default()),
+            ..Self::default()
+        }
+    }
+}
 
 impl Probe for Sampler {
     fn subject(&self) -> &'static str {
@@ -119,14 +146,15 @@ impl Probe for Sampler {
     }
 
     fn look(&mut self, _: u64, whole: bool, sample: &mut Sample) -> io::Result<()> {
-        let ids = if is_loaded("nvme_rdma") {
-            controllers().0
-        } else {
-            Vec::new()
-        };
+        self.exports.look(whole, sample);
+        if !is_loaded("nvme_rdma") {
+            return Ok(());
+        }
+        let (ids, others) = controllers();
+        sample.put(OTHERS, others);
         if !ids.is_empty() {
             sample.put(CONTROLLERS, ids.into_iter().map(controller).collect());
-            if let Some(tasks) = &mut self.0 {
+            if let Some(tasks) = &mut self.tasks {
                 sample.put(TASKS, tasks.look(whole));
             }
         }

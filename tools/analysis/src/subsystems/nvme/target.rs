@@ -2,38 +2,103 @@
 
 //! The I/O commands that this host serves as a target, by controller.
 
-use super::events::{self, Done, Init, FABRICS};
+use super::events::{self, Disk, Done, Init, OtherTransport, FABRICS};
+use super::exports::{Export, EXPORTS};
 use crate::model::{kind, Connection, Kind, Layer, Model, Severity, Slot, Subject, Test, Waiting};
 use crate::storage::{tasks::Tasks, Name, Profile, Profiler, Request, Shares};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use rdma_trace_host::sample::Sample;
 use std::collections::BTreeMap;
 
 pub const KIND: Kind = kind!("nvmet", "NVMe target", Layer::Protocol("nvmet_rdma"));
 const MAX_COMMANDS: usize = 1 << 16;
 
+/// The system of the kprobe event that tells a command's transport.
+const TRANSPORTS: &str = "rdma_trace_nvmet";
+
+struct Command {
+    start: u64,
+    operation: Name,
+    bytes: u64,
+    /// Whether it may have been dropped with its queue, which has no event.
+    may_be_gone: bool,
+}
+
 struct Controller {
     slot: Slot,
     subject: Subject,
-    /// When each arrived and what it is, by queue and id.
-    commands: HashMap<(u32, u32), (u64, Name)>,
+    /// By queue and id.
+    commands: HashMap<(u32, u32), Command>,
     profiler: Profiler,
 }
 
 #[derive(Default)]
-pub struct Target(BTreeMap<u64, Controller>);
+pub struct Target {
+    controllers: BTreeMap<u64, Controller>,
+    exports: HashMap<(Disk, u32), Export>,
+    /// The addresses of the commands of other transports that are about to arrive.
+    others: HashSet<u64>,
+    /// Whether a command was counted whose transport nothing told.
+    is_mixed: bool,
+}
+
+fn is_io(event: &Init) -> bool {
+    event.qid != 0 && event.opcode != FABRICS
+}
 
 impl Target {
+    /// Whether all is known that [`Target::arrived`] needs.
+    #[inline]
+    pub fn knows(&self, event: &Init) -> bool {
+        !is_io(event) || self.exports.contains_key(&(event.disk, event.nsid))
+    }
+
+    /// Learns the namespaces of a sample, and keeps those that are gone.
+    pub fn describe(&mut self, sample: &Sample) {
+        let mut exports = HashMap::<_, Export>::default();
+        for mut export in sample.get::<Export>(EXPORTS) {
+            // The events do not tell the subsystems apart.
+            let key = (Disk::new(export.disk.as_bytes()), export.nsid);
+            if let Some(alike) = exports.get(&key) {
+                export.by_rdma |= alike.by_rdma;
+                export.by_other |= alike.by_other;
+            }
+            exports.insert(key, export);
+        }
+        self.exports.extend(exports);
+    }
+
+    pub fn take_sample(&mut self, sample: &Sample) {
+        self.exports.clear();
+        self.describe(sample);
+        if !sample.gone.is_empty() {
+            let all = self.controllers.values_mut();
+            let commands = all.flat_map(|own| own.commands.values_mut());
+            commands.for_each(|command| command.may_be_gone = true);
+        }
+    }
+
+    pub fn comes_by_other(&mut self, event: OtherTransport) {
+        // A command that the target refuses at once never arrives.
+        if self.others.len() >= MAX_COMMANDS {
+            self.others.clear();
+        }
+        self.others.insert(event.cmd);
+    }
+
     #[inline]
     pub fn arrived(&mut self, model: &mut Model, event: Init) {
-        let Some(id) = event
-            .ctrl_id
-            .or(event.ctrl)
-            .filter(|_| event.qid != 0 && event.opcode != FABRICS)
-        else {
+        let export = self.exports.get(&(event.disk, event.nsid));
+        let is_other = self.others.remove(&event.cmd) || export.is_some_and(|own| !own.by_rdma);
+        let id = event.ctrl_id.or(event.ctrl);
+        let Some(id) = id.filter(|_| is_io(&event) && !is_other) else {
             return;
         };
-        if !self.0.contains_key(&id) {
-            let number = event.ctrl_id.unwrap_or(self.0.len() as u64 + 1);
+        let size = export.map_or(0, |own| own.block_size);
+        self.is_mixed |=
+            export.is_some_and(|own| own.by_other) && model.host.silent.contains_key(TRANSPORTS);
+        if !self.controllers.contains_key(&id) {
+            let number = event.ctrl_id.unwrap_or(self.controllers.len() as u64 + 1);
             let Some(slot) = model.open(Connection::named(KIND, format!("controller {number}")))
             else {
                 return;
@@ -44,18 +109,21 @@ impl Target {
                 commands: HashMap::default(),
                 profiler: Profiler::default(),
             };
-            self.0.insert(id, controller);
+            self.controllers.insert(id, controller);
         }
-        let Some(Controller { commands, .. }) = self.0.get_mut(&id) else {
+        let Some(Controller { commands, .. }) = self.controllers.get_mut(&id) else {
             return;
         };
         if commands.len() >= MAX_COMMANDS {
             model.coverage.evicted += commands.drain().count() as u64;
         }
-        commands.insert(
-            (event.qid, event.cid),
-            (model.now, events::name(event.qid, event.opcode)),
-        );
+        let command = Command {
+            start: model.now,
+            operation: events::name(event.qid, event.opcode),
+            bytes: size.saturating_mul(event.cdw10.blocks(event.qid, event.opcode)),
+            may_be_gone: false,
+        };
+        commands.insert((event.qid, event.cid), command);
     }
 
     #[inline]
@@ -63,26 +131,29 @@ impl Target {
         let Some(controller) = event
             .ctrl_id
             .or(event.ctrl)
-            .and_then(|id| self.0.get_mut(&id))
+            .and_then(|id| self.controllers.get_mut(&id))
         else {
             return;
         };
-        let Some((start, operation)) = controller.commands.remove(&(event.qid, event.cid)) else {
+        let Some(command) = controller.commands.remove(&(event.qid, event.cid)) else {
             return;
         };
-        let (slot, latency, code) = (controller.slot, model.now - start, event.code());
+        let (operation, bytes) = (command.operation, command.bytes);
+        let (slot, latency, code) = (controller.slot, model.now - command.start, event.code());
         model.took(slot, latency, code == 0, || operation.to_string());
         let request = Request {
             operation,
             latency,
+            bytes,
             split: [0, latency, 0, 0, 0],
             error: code != 0,
             ..Request::default()
         };
         controller.profiler.add(model, slot, &request);
         if code == 0 {
-            model.lives[slot].recent.ops += 1;
-            return model.succeeded(slot, latency, 0, || operation.to_string());
+            let traffic = &mut model.lives[slot].recent;
+            (traffic.ops, traffic.bytes) = (traffic.ops + 1, traffic.bytes.saturating_add(bytes));
+            return model.succeeded(slot, latency, bytes, || operation.to_string());
         }
         let text = || {
             format!(
@@ -95,8 +166,15 @@ impl Target {
         model.notice(slot, (Test::RequestFailed, &format!("{code:#x}")), 0, text);
     }
 
+    pub fn caveat(&self) -> Option<String> {
+        let sentence = "This target offers a namespace by RDMA and by another transport, and \
+            without kprobes the commands of both are counted.";
+        self.is_mixed.then(|| sentence.into())
+    }
+
     pub fn forget(&mut self) {
-        self.0.values_mut().for_each(|own| own.commands.clear());
+        self.others.clear();
+        self.controllers.values_mut().for_each(|own| own.commands.clear());
     }
 
     pub fn look(&mut self, model: &mut Model) {
@@ -105,14 +183,15 @@ impl Target {
             commands,
             profiler,
             ..
-        } in self.0.values()
+        } in self.controllers.values()
         {
-            let oldest = commands.values().min_by_key(|(start, _)| *start);
-            let waiting = oldest.map(|(start, operation)| Waiting {
-                count: commands.len() as u64,
-                age_ns: model.now - start,
+            let open = commands.values().filter(|command| !command.may_be_gone);
+            let oldest = open.clone().min_by_key(|command| command.start);
+            let waiting = oldest.map(|oldest| Waiting {
+                count: open.count() as u64,
+                age_ns: model.now - oldest.start,
                 at_least: false,
-                request: operation.to_string(),
+                request: oldest.operation.to_string(),
             });
             model.outstanding(*slot, waiting);
             profiler.observe(model, *slot);
@@ -124,6 +203,6 @@ impl Target {
             own.profiler
                 .profile(&own.subject.get(), shares, &Tasks::default(), |_| None)
         };
-        self.0.values().filter_map(profile)
+        self.controllers.values().filter_map(profile)
     }
 }
