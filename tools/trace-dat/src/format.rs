@@ -2,6 +2,8 @@
 
 //! An event's `format` file: where its fields are, and how it prints them.
 
+mod rebuild;
+
 use anyhow::{Context, Result};
 
 /// The description of one kind of event.

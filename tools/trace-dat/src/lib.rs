@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod copy;
 mod format;
 mod merge;
 mod page;
@@ -16,6 +17,7 @@ mod print_fmt;
 mod read;
 mod write;
 
+pub use copy::Copier;
 pub use format::{Field, Format, Formats, Style, Value};
 pub use merge::{Merge, Pages};
 pub use page::{Layout, Record};
@@ -27,6 +29,9 @@ const MAGIC: &[u8] = b"\x17\x08\x44tracing";
 
 /// Begins the statistics in which a [`Writer`] says how many events its file holds.
 const EVENT_COUNT: &str = "events in this file: ";
+
+/// Begins the statistics in which a [`Copier`] says what was wrong with the original.
+const INHERITED: &str = "the original's ";
 
 /// Identifiers of options, which version 7 also gives to the sections that they point to.
 mod id {
@@ -40,6 +45,7 @@ mod id {
     pub const HEADER_INFO: u16 = 16;
     pub const FTRACE_EVENTS: u16 = 17;
     pub const EVENT_FORMATS: u16 = 18;
+    pub const CMDLINES: u16 = 21;
 }
 
 /// The events lost according to the text of a `per_cpu/cpuN/stats` file.

@@ -60,6 +60,8 @@ pub struct Writer {
     events: u64,
     /// The threads that the events are of.
     threads: BTreeSet<u32>,
+    /// More for the next [`Writer::replace_header`] to write.
+    pub(crate) statistics: Vec<String>,
 }
 
 fn put_sized(out: &mut Vec<u8>, text: &str) {
@@ -82,7 +84,7 @@ fn put_option(out: &mut Vec<u8>, id: u16, text: &str) {
 
 impl Header<'_> {
     /// The header of a file that is not finished, whose pages begin at `min_data` or later.
-    fn encode(&self, layout: Layout, min_data: u64) -> (Vec<u8>, Offsets) {
+    fn encode(&self, layout: Layout, min_data: u64, statistics: &[String]) -> (Vec<u8>, Offsets) {
         let mut out = [MAGIC, b"6\0\0", &[layout.long() as u8]].concat();
         out.extend((layout.size() as u32).to_le_bytes());
         out.extend(b"header_page\0");
@@ -111,6 +113,9 @@ impl Header<'_> {
         if let Some(offset) = self.wall_offset {
             put_option(&mut out, id::DATE, &format!("{:#018x}", offset / 1000));
         }
+        for text in statistics {
+            put_option(&mut out, id::CPUSTAT, text);
+        }
         let no_count = format!("{EVENT_COUNT}{:COUNT_WIDTH$}", "");
         put_option(&mut out, id::CPUSTAT, &no_count);
         let count = (out.len() - COUNT_WIDTH - 1) as u64;
@@ -137,7 +142,7 @@ impl Writer {
     /// Starts a recording in `file`, which is empty and open for reading and writing.
     pub fn new(file: File, header: &Header) -> Result<Self> {
         let layout = Layout::parse(header.header_page)?;
-        let (mut bytes, at) = header.encode(layout, 0);
+        let (mut bytes, at) = header.encode(layout, 0, &[]);
         bytes.resize(bytes.len() + SPARE_PAGES * layout.size(), 0);
         file.write_all_at(&bytes, 0)?;
         Ok(Self {
@@ -149,18 +154,23 @@ impl Writer {
             written: 0,
             events: 0,
             threads: BTreeSet::new(),
+            statistics: Vec::new(),
         })
     }
 
     /// The bytes that [`Writer::replace_header`] would add to the file.
     pub fn growth(&self, header: &Header) -> u64 {
-        header.encode(self.layout, self.at.data).1.data - self.at.data
+        header
+            .encode(self.layout, self.at.data, &self.statistics)
+            .1
+            .data
+            - self.at.data
     }
 
     /// Writes a header that has more formats, and moves the pages that are in its way to the end.
     /// If there is no room for that, the file keeps its header.
     pub fn replace_header(&mut self, header: &Header) -> io::Result<()> {
-        let (bytes, at) = header.encode(self.layout, self.at.data);
+        let (bytes, at) = header.encode(self.layout, self.at.data, &self.statistics);
         let added = (at.data - self.at.data) as usize;
         let moved = self.slots.len().min(added / self.layout.size());
         let mut tail = vec![0; added];

@@ -6,7 +6,7 @@ use super::input::{check_size, Input};
 use super::salvage::Table;
 use super::stream::Plan;
 use super::Gap;
-use crate::{id, Format, Formats, Layout, EVENT_COUNT};
+use crate::{id, Format, Formats, Layout, EVENT_COUNT, INHERITED};
 use anyhow::{ensure, Result};
 
 /// The most CPUs, counted over all of a file's instances.
@@ -19,6 +19,8 @@ pub struct Metadata {
     pub header_event: String,
     pub formats: Formats,
     pub host: Option<String>,
+    pub release: String,
+    pub cmdlines: String,
     pub wall_offset: Option<u64>,
     pub clock: Option<String>,
     pub scale: Option<(u32, u32)>,
@@ -87,6 +89,21 @@ impl Metadata {
         Ok(())
     }
 
+    /// Takes a line of [`Copier::finish`](crate::Copier::finish).
+    fn inherit(&mut self, line: &str) {
+        match line.split_once(": ") {
+            Some(("defect", defect)) => self.defect = Some(defect.into()),
+            Some(("gap", gap)) => {
+                let (since, is_cut) = gap.split_once(' ').unwrap_or_default();
+                let (since, is_cut) = (since.parse().unwrap_or(0), is_cut == "true");
+                self.gap = Some(Gap { since, is_cut });
+            }
+            Some(("lost", lost)) => self.lost = lost.parse().unwrap_or(1),
+            Some(("clock", clock)) => self.clock = Some(clock.into()),
+            _ => {}
+        }
+    }
+
     pub fn option(&mut self, option: u16, data: Vec<u8>) -> Result<()> {
         let text = String::from_utf8_lossy(&data);
         let text = text.trim_end_matches('\0');
@@ -95,11 +112,15 @@ impl Metadata {
                 let micros = u64::from_str_radix(text.trim_start_matches("0x"), 16);
                 self.wall_offset = micros.ok().and_then(|micros| micros.checked_mul(1000));
             }
+            id::CPUSTAT if text.starts_with(INHERITED) => self.inherit(&text[INHERITED.len()..]),
             id::CPUSTAT => match text.strip_prefix(EVENT_COUNT) {
                 Some(count) => self.events = count.trim().parse().ok(),
                 None => self.lost = self.lost.saturating_add(crate::lost_in_stats(text)),
             },
-            id::UNAME => self.host = text.split(' ').nth(1).map(Into::into),
+            id::UNAME => {
+                self.host = text.split(' ').nth(1).map(Into::into);
+                self.release = text.split(' ').nth(2).unwrap_or_default().into();
+            }
             id::TRACECLOCK => self.clock = text.split(['[', ']']).nth(1).map(Into::into),
             id::TSC2NSEC => {
                 let mut input = Input::memory(data);

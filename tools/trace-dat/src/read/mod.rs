@@ -12,7 +12,7 @@ mod v7;
 use crate::{Formats, Merge, Record, MAGIC};
 use anyhow::{bail, ensure, Context, Result};
 use input::{Input, Source};
-use metadata::Metadata;
+use metadata::{Metadata, MAX_STREAMS};
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
@@ -22,6 +22,12 @@ use stream::Stream;
 pub struct Recording {
     pub formats: Formats,
     pub host: Option<String>,
+    /// The kernel's release, if it is given.
+    pub release: String,
+    /// The names of threads, in the form of tracefs's `saved_cmdlines`.
+    pub cmdlines: String,
+    /// More than the number of any CPU, unless that is absurd.
+    pub(crate) cpus: usize,
     /// What to add to an event's time to get nanoseconds since 1970.
     pub wall_offset: Option<u64>,
     /// The name of the trace clock, if it does not count nanoseconds.
@@ -144,6 +150,7 @@ impl Recording {
 
         let source = Rc::new(source);
         let count = found.streams.len();
+        let last_cpu = found.streams.iter().map(|stream| stream.cpu).max();
         let streams = found.streams.into_iter();
         let odd = |clock: &String| match clock.as_str() {
             "x86-tsc" => found.scale.is_none(),
@@ -152,6 +159,9 @@ impl Recording {
         Ok(Self {
             formats: found.formats,
             host: found.host,
+            release: found.release,
+            cmdlines: found.cmdlines,
+            cpus: (last_cpu.unwrap_or(0) as usize).min(MAX_STREAMS - 1) + 1,
             wall_offset: found.wall_offset,
             odd_clock: found.clock.filter(odd),
             header_page: found.header_page,

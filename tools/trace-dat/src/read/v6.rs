@@ -19,8 +19,7 @@ pub fn parse(source: &Source, mut input: Input, found: &mut Metadata) -> Result<
         let length = input.u32()?;
         input.skip(length.into())?;
     }
-    let cmdlines = input.u64()?;
-    input.skip(cmdlines)?;
+    found.cmdlines = input.sized_text()?;
     let cpus = input.u32()?;
     ensure!(
         cpus as usize <= MAX_STREAMS,

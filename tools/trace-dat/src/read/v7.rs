@@ -51,6 +51,8 @@ pub fn parse(source: &Source, mut input: Input, found: &mut Metadata) -> Result<
     found.header_info(&mut body(id::HEADER_INFO)?)?;
     found.system("ftrace", &mut body(id::FTRACE_EVENTS)?)?;
     found.systems(&mut body(id::EVENT_FORMATS)?)?;
+    let cmdlines = body(id::CMDLINES).and_then(|mut input| input.sized_text());
+    found.cmdlines = cmdlines.unwrap_or_default();
     for (at, option) in std::mem::take(&mut parser.buffers) {
         match parser.section(at) {
             Ok(section) => listed_cpus(&section, option, found)?,
