@@ -83,6 +83,14 @@ pub fn events(sources: &[Source]) -> BTreeMap<(&'static str, &'static str), Want
     handlers.into_iter().map(merge).collect()
 }
 
+/// The system and the name of each field that a handler reads.
+pub fn fields() -> impl Iterator<Item = (&'static str, &'static str)> {
+    each(|subsystem| subsystem.handlers).flat_map(|handler| {
+        let systems = names(handler.events).map(|(system, _)| system);
+        systems.flat_map(|system| handler.members.iter().map(move |&(name, _)| (system, name)))
+    })
+}
+
 pub fn kprobes() -> impl Iterator<Item = &'static Kprobe> {
     each(|subsystem| subsystem.kprobes)
 }

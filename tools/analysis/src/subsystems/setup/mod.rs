@@ -5,7 +5,7 @@
 
 mod calls;
 #[path = "../../../../verbs-tracer/src/control/codes.rs"]
-mod codes;
+pub mod codes;
 mod events;
 mod firmware;
 mod kprobes;

@@ -2,7 +2,7 @@
 
 //! `rdma-trace report`.
 
-mod hosts;
+pub(super) mod hosts;
 
 use crate::input;
 use crate::options::{Check, Stalls};
