@@ -10,6 +10,7 @@ mod mr;
 mod opfn;
 mod rds_lat;
 mod record;
+mod redact;
 mod reference;
 mod report;
 mod run;
@@ -49,6 +50,7 @@ enum Command {
     Top(top::Args),
     Record(record::Args),
     Report(report::Args),
+    Redact(redact::Args),
     Mr(mr::Args),
     Opfn(opfn::Args),
     RdsLat(rds_lat::Args),
@@ -71,6 +73,7 @@ impl Cli {
             Command::Top(args) => top::run(args, out),
             Command::Record(args) => record::run(args, out),
             Command::Report(args) => report::run(args, out),
+            Command::Redact(args) => redact::run(args),
             Command::Mr(args) => mr::run(args, out).map(done),
             Command::Opfn(args) => opfn::run(args, out).map(done),
             Command::RdsLat(args) => rds_lat::run(args, out).map(done),
