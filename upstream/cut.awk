@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Prints a file without the parts that are marked for a patch whose name is not in "added". The mark
-# is a comment on a line of its own, "patch: NAME", and is never printed.
+# is a comment on a line of its own, "patch: NAME", and is never printed. No patch is named "none".
 #
 # In code it covers the next item or statement, with its comments and attributes. In
 # reStructuredText it covers the next section, if a title follows, or else the next paragraph.

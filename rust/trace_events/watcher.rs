@@ -12,6 +12,8 @@ use kernel::{
 /// It is for a module that must attach to something else to have anything to report. Each event of
 /// the block gains `event::wanted()`. Both functions can be called before the module's `init` and
 /// after it has been dropped.
+///
+/// perf refuses even to count such an event for a user who may not trace the kernel.
 pub trait Watcher {
     /// An event is getting its first probe or losing its last, whoever asked.
     ///

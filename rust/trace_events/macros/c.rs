@@ -342,8 +342,8 @@ fn exports(class: &Class, event: &Event) -> String {
 }
 
 // patch: watcher
-/// Gives the classes that `define` makes a `reg` function that tells the block's watcher, if it
-/// has one. `DECLARE_EVENT_CLASS()` has no argument for that function.
+/// If the block has a watcher, gives the classes that `define` makes a `reg` function that tells
+/// it, and a `raw_init` that restricts perf. `DECLARE_EVENT_CLASS()` has no argument for either.
 fn watched(block: &Block, first: &Event, define: String) -> String {
     if block.events.iter().all(|event| event.watcher.is_none()) {
         return define;
@@ -353,7 +353,8 @@ fn watched(block: &Block, first: &Event, define: String) -> String {
         "#ifdef CREATE_TRACE_POINTS\n#include \"watcher.h\"\nint {settled}(void);\n\
          static int {reg}(struct trace_event_call *call, enum trace_reg type, void *data)\n{{\n\
          \treturn rust_trace_watched_reg(call, type, data, {settled});\n}}\n#endif\n\
-         #define trace_event_reg {reg}\n{define}#undef trace_event_reg\n"
+         #define trace_event_reg {reg}\n#define trace_event_raw_init rust_trace_watched_init\n\
+         {define}#undef trace_event_raw_init\n#undef trace_event_reg\n"
     )
 }
 
