@@ -2,6 +2,7 @@
 
 //! `rdma-trace serve`.
 
+mod address;
 mod black_box;
 mod capture;
 mod folder;
@@ -11,7 +12,7 @@ mod news;
 
 use crate::live::Tracing;
 use crate::options::{Live, Only, Stalls};
-use crate::output::{warn, Out};
+use crate::output::{clean, warn, Out};
 use crate::render::{prometheus::Metrics, text};
 use crate::sys;
 use crate::watch::Watch;
@@ -19,7 +20,6 @@ use anyhow::{Context, Result};
 use black_box::BlackBox;
 use history::Entry;
 use rdma_trace_analysis::units::SECOND;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZeroU64;
 use std::time::Duration;
 
@@ -40,9 +40,9 @@ const IDLE: u64 = 300 * SECOND;
 /// Serve metrics to Prometheus
 #[derive(clap::Args)]
 pub struct Args {
-    /// The address and port, or a port on loopback. There is no authentication
-    #[arg(short, long, value_name = "ADDRESS", default_value = "127.0.0.1:9749", value_parser = parse_address)]
-    listen: SocketAddr,
+    /// ADDRESS:PORT, PORT on loopback, or :PORT on all addresses. There is no authentication
+    #[arg(short, long, value_name = "ADDRESS", default_value = "127.0.0.1:9749")]
+    listen: address::Address,
 
     /// The most targets (servers, RDS connections, devices); the rest are summed as "other"
     #[arg(long, value_name = "COUNT", default_value_t = 200)]
@@ -66,14 +66,6 @@ pub struct Args {
 
     #[command(flatten)]
     black_box: black_box::Args,
-}
-
-fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text.trim_start_matches("localhost:").parse::<u16>();
-    let address = port
-        .map(|port| (Ipv4Addr::LOCALHOST, port).into())
-        .or(text.parse());
-    address.map_err(|_| "give a port, or an IP address and a port, such as 0.0.0.0:9749")
 }
 
 struct Server {
@@ -130,10 +122,10 @@ impl Server {
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<()> {
-    let listener = TcpListener::bind(args.listen).with_context(|| {
+    let listener = args.listen.bind().with_context(|| {
         format!(
             "cannot listen on {}; choose another with --listen",
-            args.listen
+            clean(&args.listen.text)
         )
     })?;
     let (session, black_box) = match args.light {
