@@ -3,14 +3,15 @@
 //! Makes a recording when the light mode has a new finding, as far as the limits allow.
 
 use super::capture;
-use super::folder::{Folder, Saved};
+use super::folder::{Folder, Saved, MIN_SIZE};
 use super::history::{Entry, History};
 use super::news::News;
+use crate::cmd::record::file::{Full, Summary};
 use crate::options::{parse_positive_time, parse_size, Live};
 use crate::output::{clean, warn};
 use crate::render::prometheus::{Recording, Recordings};
 use crate::sys;
-use anyhow::{anyhow, Result};
+use anyhow::{anyhow, ensure, Result};
 use rdma_trace_analysis::{units, Finding, Report};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{sync_channel, SyncSender};
@@ -56,7 +57,7 @@ pub struct Args {
 }
 
 fn parse_file_size(text: &str) -> Result<u64, String> {
-    let size = parse_size(text).ok().filter(|size| *size >= 1 << 20);
+    let size = parse_size(text).ok().filter(|size| *size >= MIN_SIZE);
     size.ok_or("give a size from 1M to 1T, such as 64M".into())
 }
 
@@ -149,8 +150,13 @@ impl BlackBox {
         let max_size = self.args.max_size;
         // The metrics must wait neither for the hooks nor for the disk.
         let thread = thread::Builder::new().spawn(move || {
-            let limits = (length, folder.make_room(kind, max_size)?);
-            Ok(capture::record(&file, limits, &live, history, &received)?.size)
+            let limits = (length, folder.room(max_size)?);
+            let made = capture::record(&file, limits, &live, history, &received);
+            let is_complete = |summary: &Summary| !matches!(summary.full, Some(Full::Disk(_)));
+            let is_kept = folder.prune(&file, made.as_ref().is_ok_and(is_complete));
+            let size = made?.size;
+            ensure!(is_kept?, "the disk filled up, or the file was removed");
+            Ok(size)
         })?;
         self.running = Some(Running {
             path,

@@ -2,13 +2,16 @@
 
 //! The folder of recordings. Its limits follow from the files in it, so they outlast a restart.
 
-use anyhow::{Context, Result};
+use anyhow::{ensure, Context, Result};
 use jiff::Timestamp;
+use rdma_trace_analysis::units;
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+/// The least room in which a recording is of use.
+pub const MIN_SIZE: u64 = 1 << 20;
 const PREFIX: &str = "rdma-trace-";
 /// Each recording of one kind of finding doubles the wait for the next, up to this many times.
 const MAX_DOUBLINGS: usize = 6;
@@ -94,17 +97,38 @@ impl Folder {
             && alike.iter().all(|age| *age >= wait)
     }
 
-    /// Removes recordings until there is room for one more of this kind of finding. Returns how
-    /// many bytes that may take, of `max_size`: never more than half of what the disk has left.
-    pub fn make_room(&self, finding: &str, max_size: u64) -> Result<u64> {
+    /// How many bytes the next recording may take, of `max_size`: never more than half of what the
+    /// disk has left.
+    pub fn room(&self, max_size: u64) -> Result<u64> {
         self.create()?;
-        let mut all = self.list();
-        while all.len() >= self.max_count {
-            let path = all.remove(least_useful(&all, finding)).path;
-            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
-        }
         let disk = rustix::fs::statvfs(&self.path)?;
-        Ok(max_size.min(disk.f_bavail.saturating_mul(disk.f_frsize) / 2))
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        ensure!(
+            free / 2 >= MIN_SIZE,
+            "its disk has only {} left: free some space, or name another folder with --recordings",
+            units::bytes(free)
+        );
+        Ok(max_size.min(free / 2))
+    }
+
+    /// Brings the folder back within its limit, once the recording `new` has ended. Older ones are
+    /// deleted only if it `is_complete`. Returns whether it is kept.
+    pub fn prune(&self, new: &Path, is_complete: bool) -> Result<bool> {
+        let remove = |path: &Path| {
+            fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
+        };
+        let mut all = self.list();
+        let Some(index) = all.iter().position(|saved| saved.path == new) else {
+            return Ok(false);
+        };
+        let finding = all.remove(index).finding;
+        if !is_complete && all.len() >= self.max_count {
+            return remove(new).map(|()| false);
+        }
+        while all.len() >= self.max_count {
+            remove(&all.remove(least_useful(&all, &finding)).path)?;
+        }
+        Ok(true)
     }
 }
 
@@ -137,10 +161,10 @@ mod tests {
             let finding = if minute == 500 { "stall" } else { "link_down" };
             let now = start + MINUTE * minute;
             if folder.allows(&folder.list(), finding, now) {
-                folder.make_room(finding, 1).unwrap();
                 let name = format!("{PREFIX}00000000T{minute:06}Z-{finding}.dat");
-                let file = fs::File::create(directory.path().join(name)).unwrap();
-                file.set_modified(now).unwrap();
+                let path = directory.path().join(name);
+                fs::File::create(&path).unwrap().set_modified(now).unwrap();
+                assert!(folder.prune(&path, true).unwrap());
                 assert!(!folder.allows(&folder.list(), "other", now + MINUTE / 2));
                 made += 1;
             }
@@ -150,6 +174,24 @@ mod tests {
         assert_eq!((all.len(), all[0].time), (10, start));
         assert!(all.iter().any(|saved| saved.finding == "stall"));
         assert!(directory.path().join("rdma-trace-mine.dat").exists());
+    }
+
+    #[test]
+    fn only_a_complete_recording_takes_the_place_of_another() {
+        let directory = tempfile::tempdir().unwrap();
+        let folder = Folder::open(directory.path(), 1, MINUTE).unwrap();
+        let kept_after = |finding, is_written: bool, is_complete| {
+            let path = folder.name(finding);
+            if is_written {
+                fs::write(&path, "pages").unwrap();
+            }
+            assert_eq!(folder.prune(&path, is_complete).unwrap(), path.exists());
+            Vec::from_iter(folder.list().into_iter().map(|saved| saved.finding))
+        };
+        assert_eq!(kept_after("first", true, false), ["first"]);
+        assert_eq!(kept_after("missing", false, true), ["first"]);
+        assert_eq!(kept_after("cut", true, false), ["first"]);
+        assert_eq!(kept_after("complete", true, true), ["complete"]);
     }
 
     #[test]
