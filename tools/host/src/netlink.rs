@@ -95,21 +95,25 @@ fn attribute(kind: u32, value: &[u8]) -> Vec<u8> {
     bytes
 }
 
+fn request(mut socket: &File, command: u32, flags: i32, body: Vec<u8>) -> io::Result<()> {
+    let length = (size_of::<nlmsghdr>() + body.len()) as u32;
+    // RDMA_NL_GET_TYPE()
+    let kind = ((RDMA_NL_NLDEV << 10) + command) as u16;
+    let flags = (libc::NLM_F_REQUEST | flags) as u16;
+    let mut request = length.to_ne_bytes().to_vec();
+    request.extend([kind, flags].map(u16::to_ne_bytes).concat());
+    request.resize(size_of::<nlmsghdr>(), 0);
+    socket.write_all(&[request, body].concat())
+}
+
 /// Asks for a dump, of one device's if one is given.
-fn ask(mut socket: &File, command: u32, device: Option<u32>) -> io::Result<()> {
+fn ask(socket: &File, command: u32, device: Option<u32>) -> io::Result<()> {
     let mut body = Vec::new();
     if let Some(index) = device {
         body.extend(attribute(RDMA_NLDEV_ATTR_DEV_INDEX, &index.to_ne_bytes()));
         body.extend(attribute(DRIVER_DETAILS, &[1]));
     }
-    let length = (size_of::<nlmsghdr>() + body.len()) as u32;
-    // RDMA_NL_GET_TYPE()
-    let kind = ((RDMA_NL_NLDEV << 10) + command) as u16;
-    let flags = (libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16;
-    let mut request = length.to_ne_bytes().to_vec();
-    request.extend([kind, flags].map(u16::to_ne_bytes).concat());
-    request.resize(size_of::<nlmsghdr>(), 0);
-    socket.write_all(&[request, body].concat())
+    request(socket, command, libc::NLM_F_DUMP, body)
 }
 
 /// Adds the bodies of a dump's replies to `replies` until there are `enough`, and returns whether
@@ -221,6 +225,47 @@ fn list_devices(socket: &File) -> io::Result<Names> {
 
 pub(crate) fn devices() -> io::Result<Names> {
     connect()?.map_or(Ok(Names::new()), |socket| list_devices(&socket))
+}
+
+/// One queue pair as it is now, or None if there is no such one. Of one that has not been given a
+/// port yet, the kernel tells only that it exists.
+pub fn queue_pair(device: &str, qpn: u32) -> io::Result<Option<QueuePair>> {
+    let socket = connect()?.ok_or(io::ErrorKind::NotFound)?;
+    let mut devices = list_devices(&socket)?.into_iter();
+    let Some((index, _)) = devices.find(|(_, name)| name == device) else {
+        return Ok(None);
+    };
+    let mut found = QueuePair {
+        device: device.into(),
+        qpn,
+        ..QueuePair::default()
+    };
+    for port in 1..=u8::MAX.into() {
+        let body = [
+            (RDMA_NLDEV_ATTR_DEV_INDEX, index),
+            (RDMA_NLDEV_ATTR_PORT_INDEX, port),
+            (RDMA_NLDEV_ATTR_RES_LQPN, qpn),
+        ];
+        let body = body.map(|(kind, value)| attribute(kind, &value.to_ne_bytes()));
+        request(&socket, RDMA_NLDEV_CMD_RES_QP_GET, 0, body.concat())?;
+        let mut replies = Vec::new();
+        match receive(&socket, &mut replies, |_| true).map_err(|error| (error.kind(), error)) {
+            Ok(_) => {
+                let entry = attribute(RDMA_NLDEV_ATTR_RES_QP_ENTRY, &replies.concat());
+                let mut read = parse(device, &[attribute(RDMA_NLDEV_ATTR_RES_QP, &entry)], &[]);
+                name_owners(&mut read);
+                found = read.pop().map_or(found, |(qp, _)| qp);
+                break;
+            }
+            // It is not on this port.
+            Err((io::ErrorKind::WouldBlock, _)) => {}
+            // There are no more ports.
+            Err((io::ErrorKind::InvalidInput, _)) => break,
+            Err((io::ErrorKind::NotFound, _)) => return Ok(None),
+            Err((_, error)) => return Err(error),
+        }
+    }
+    Ok(Some(found))
 }
 
 /// How many resources of a kind, such as `qp` or `ctx`, all devices have. It asks no firmware.
