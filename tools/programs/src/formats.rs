@@ -27,8 +27,9 @@ pub(crate) struct Encoding {
     id: u16,
     want: Want,
     bytes: usize,
-    /// The offset of a field that holds the process's id.
+    /// Where its fields have the process's id, and the queue pair's number.
     pid: Option<usize>,
+    qpn: Option<usize>,
 }
 
 /// Each field with its offset in the event.
@@ -67,12 +68,16 @@ pub fn formats() -> impl Iterator<Item = Format> {
 
 impl Encoding {
     pub fn new(format: &events::Format, (id, want): (u16, Want)) -> Self {
-        let pid = places(format).find(|(_, field)| field.name == c"pid" && field.size == 4);
+        let offset = |name| {
+            let found = places(format).find(|(_, field)| field.name == name && field.size == 4);
+            found.map(|(at, _)| at - FIELDS_AT)
+        };
         Self {
             id,
             want,
             bytes: format.fields.iter().map(|field| field.size).sum(),
-            pid: pid.map(|(at, _)| at),
+            pid: offset(c"pid"),
+            qpn: offset(c"lqpn"),
         }
     }
 
@@ -104,10 +109,16 @@ impl Encoding {
         name[..device.len()].copy_from_slice(device);
     }
 
-    /// Puts `pid` in place of the process id that the event has, if it has one.
-    pub fn replace_pid(&self, event: &mut [u8], pid: u32) {
-        if let Some(at) = self.pid {
-            event[at..][..4].copy_from_slice(&pid.to_le_bytes());
-        }
+    /// The process id among these fields, if the event has one.
+    #[inline]
+    pub fn pid<'a>(&self, fields: &'a mut [u8]) -> Option<&'a mut [u8; 4]> {
+        fields[self.pid?..].first_chunk_mut()
+    }
+
+    /// The queue pair that these fields name, if any.
+    #[inline]
+    pub fn qpn(&self, fields: &[u8]) -> Option<u32> {
+        let number = u32::from_ne_bytes(*fields[self.qpn?..].first_chunk()?);
+        (number != u32::MAX).then_some(number)
     }
 }

@@ -133,7 +133,7 @@ pub fn outstanding(entries: &[Entry], whole_since: u64) -> Vec<Entry> {
         }
     }
     // What failed to be made, and an address handle, have no number.
-    queues.retain(|key, queue| !queue.failed && key.1 != u32::MAX.into());
+    queues.retain(|key, queue| !queue.failed && key.1 != u64::from(u32::MAX));
     let sends = queues.values().flat_map(|queue| queue.sends.values());
     let mut found: Vec<_> = sends.copied().collect();
     found.sort_by_key(|entry| entry.time);

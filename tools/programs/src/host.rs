@@ -2,16 +2,28 @@
 
 //! Keeps a reader supplied with the rings of this host.
 
-use crate::listener::Listener;
+use crate::listener::{Listener, Offer};
 use crate::scanner::Scanner;
 use crate::Reader;
+use rdma_trace_host::sample::Sample;
+use rdma_trace_verbs::ring::MAX_ABSENCE;
+use std::collections::BTreeSet;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::path::Path;
+use std::os::fd::BorrowedFd;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+/// The socket is renewed this many times within [`MAX_ABSENCE`].
+const RENEWALS: u32 = 10;
+/// The part of a processor that a reader which is always on gives to one user's events.
+const LIGHT_SHARE: f64 = 0.1;
 
 pub struct Programs {
     pub reader: Reader,
+    directory: PathBuf,
     listener: io::Result<Listener>,
+    renewed: Instant,
     scanner: Scanner,
 }
 
@@ -19,7 +31,9 @@ impl Programs {
     /// Attaches to the programs that run, and listens in `directory` for those that start.
     pub fn start(reader: Reader, directory: &Path) -> Self {
         let mut programs = Self {
+            directory: directory.into(),
             listener: Listener::new(directory, reader.wanted()),
+            renewed: Instant::now(),
             scanner: Scanner::start(),
             reader,
         };
@@ -28,38 +42,68 @@ impl Programs {
         programs
     }
 
-    fn attach(&mut self) {
-        // A ring that was offered to us is in the listener by the time that it can be opened here.
-        let scanned = self
-            .scanner
-            .take()
-            .filter_map(|ring| self.reader.open(ring));
-        let scanned: Vec<_> = scanned.collect();
-        let offers = match &mut self.listener {
-            Ok(listener) => listener.take(|ring| self.reader.add(ring)),
-            Err(error) => Err(io::Error::other(format!("no socket in /dev/shm: {error}"))),
+    fn doubt_offers(&mut self, why: &str) {
+        let caveat = format!("Programs that started meanwhile may have been missed: {why}.");
+        self.reader.caveats.add(caveat);
+    }
+
+    fn take_offers(&mut self) {
+        let mut missed = Vec::new();
+        let each = |offer| match offer {
+            Offer::Ring(ring) => self.reader.add(ring),
+            Offer::Withheld { pid, user } => {
+                let reason = "rdma-trace had been stopped or blocked for several seconds";
+                self.reader.caveats.count_unread(user, reason);
+                missed.push(pid);
+            }
         };
-        if let Err(error) = offers {
-            let caveat = format!("Programs that started meanwhile may have been missed: {error}.");
-            self.reader.doubt(caveat);
+        let outcome = match &mut self.listener {
+            Ok(listener) => listener.take(each).map_err(|error| error.to_string()),
+            Err(error) => Err(format!("no socket in /dev/shm: {error}")),
+        };
+        self.scanner.look_at(missed);
+        outcome.unwrap_or_else(|why| self.doubt_offers(&why));
+    }
+
+    /// Shows programs that this reader runs, and listens again if it has no socket any more.
+    fn renew(&mut self) {
+        self.renewed = Instant::now();
+        match self.listener.as_ref().map(Listener::renew) {
+            Ok(true) => return,
+            Ok(false) => self.doubt_offers("the socket in /dev/shm was removed or changed"),
+            Err(_) => {}
         }
-        for program in scanned {
-            self.reader.insert(program, false);
+        self.take_offers();
+        self.listener = Listener::new(&self.directory, self.reader.wanted());
+    }
+
+    fn attach(&mut self) {
+        if self.renewed.elapsed() >= MAX_ABSENCE / RENEWALS {
+            self.renew();
+        }
+        self.take_offers();
+        for ring in self.scanner.take() {
+            if let Some(program) = self.reader.open(ring) {
+                // A ring that was offered to us is in the listener by the time that it is opened.
+                self.take_offers();
+                self.reader.insert(program, false);
+            }
         }
     }
 
-    /// From now on, looks through all processes as seldom as it ever does.
-    pub fn scan_rarely(&self) {
-        self.scanner
-            .rarely
-            .store(true, std::sync::atomic::Ordering::Relaxed);
+    /// From now on, looks through all processes as seldom as it ever does, and gives each user's
+    /// events little time.
+    pub fn be_light(&mut self) {
+        self.scanner.rarely.store(true, Relaxed);
+        self.reader.budget.share = LIGHT_SHARE;
     }
 
-    /// Has the next round look for a ring in this process, without waiting for a scan.
-    pub fn look_at(&mut self, pid: u32) {
-        if !self.reader.reads(pid) {
-            self.scanner.look_at(pid);
-        }
+    /// Takes a sample of the host. The owners of its queue pairs are examined for rings.
+    pub fn sample(&mut self, sample: &Sample) {
+        self.reader.sample(sample);
+        let owners = BTreeSet::from_iter(sample.qps.iter().filter_map(|qp| qp.pid));
+        let unread = owners.into_iter().filter(|&pid| !self.reader.reads(pid));
+        self.scanner.look_at(unread.collect());
     }
 
     /// Takes up new programs, and begins a round of the events up to `until`, which has passed.
@@ -69,17 +113,15 @@ impl Programs {
     }
 
     /// What is readable when a program has started.
-    pub fn socket(&self) -> Option<BorrowedFd> {
-        self.listener.as_ref().ok().map(AsFd::as_fd)
+    pub fn socket(&self) -> Option<BorrowedFd<'_>> {
+        self.listener.as_ref().ok()?.socket()
     }
 }
 
 impl Drop for Programs {
     /// A program writes its events for as long as an offer is open, so those are closed.
     fn drop(&mut self) {
-        if let Ok(listener) = &mut self.listener {
-            listener.withdraw();
-            let _ = listener.take(|ring| self.reader.add(ring));
-        }
+        self.listener.iter().for_each(Listener::withdraw);
+        self.take_offers();
     }
 }

@@ -4,18 +4,26 @@
 //!
 //! Each program has a ring in shared memory, which [`rdma_trace_verbs::ring`] describes. One that
 //! starts later hands it to the `listener`, and the `scanner` finds the others. The [`Reader`]
-//! merges them by time, and [`Programs`] is all three together. Root reads every user's, so nothing in a ring is trusted.
+//! merges them by time, and [`Programs`] is all three together.
+//!
+//! Root reads every user's, so nothing in a ring is trusted. The kernel says which `process` has
+//! it, events are checked against the host's `inventory`, and each user has a `budget` of time.
 
 #![forbid(unsafe_code)]
 
+mod budget;
+mod caveats;
 mod formats;
 mod history;
 mod host;
+mod inventory;
 mod listener;
 mod open;
+mod process;
 mod program;
 mod reader;
 mod scanner;
+mod shares;
 
 pub use formats::{formats, Want, SYSTEM};
 pub use host::Programs;

@@ -2,7 +2,7 @@
 
 //! Opens a ring that another process has named, and nothing else that it may name.
 
-use rdma_trace_verbs::ring::{RingFile, LINK};
+use rdma_trace_verbs::ring::{has_our_version, RingFile, LINK};
 use rustix::fs::{Mode, OFlags};
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -26,28 +26,43 @@ pub(crate) fn is_ring(link: &Path) -> bool {
     link.read_link().is_ok_and(|to| to == Path::new(LINK))
 }
 
+/// A file that has the name of a ring, and has not been opened yet.
+pub(crate) struct Candidate {
+    file: File,
+    pub inode: u64,
+    pub user: u32,
+}
+
+fn link_to(file: &impl AsRawFd) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
 impl Found {
-    /// Returns the ring and its inode, or `None` if the file is no ring, is another user's while we
-    /// are not root, or `is_known` by its inode. The checks come first, since merely opening a
-    /// device or a file of a dead server can do harm.
-    pub(crate) fn open(
-        self,
-        is_known: impl Fn(u64) -> bool,
-    ) -> io::Result<Option<(RingFile, u64)>> {
-        let link = format!("/proc/self/fd/{}", self.file.as_raw_fd());
-        if std::fs::read_link(&link)? != Path::new(LINK) {
+    /// Returns `None` if the file is no ring, or is another user's while we are not root.
+    pub(crate) fn identify(self) -> io::Result<Option<Candidate>> {
+        if std::fs::read_link(link_to(&self.file))? != Path::new(LINK) {
             return Ok(None);
         }
-        let named = File::from(self.file);
-        let (about, user) = (named.metadata()?, rustix::process::geteuid());
-        if is_known(about.ino()) || !(user.is_root() || user.as_raw() == about.uid()) {
-            return Ok(None);
-        } else if !about.is_file() || rustix::fs::fstatfs(&named)?.f_type != TMPFS {
+        let file = File::from(self.file);
+        let (about, reader) = (file.metadata()?, rustix::process::geteuid());
+        let (inode, user) = (about.ino(), about.uid());
+        let may_read = reader.is_root() || reader.as_raw() == user;
+        Ok((may_read && about.is_file()).then_some(Candidate { file, inode, user }))
+    }
+}
+
+impl Candidate {
+    /// The checks come first, since merely opening a file of a dead server can do harm.
+    pub fn open(&self) -> io::Result<RingFile> {
+        if rustix::fs::fstatfs(&self.file)?.f_type != TMPFS {
             return Err(ErrorKind::InvalidData.into());
         }
         // Without NONBLOCK, its owner could hold this up with a lease.
         let flags = OFlags::RDWR | OFlags::CLOEXEC | OFlags::NONBLOCK;
-        let file = rustix::fs::open(link, flags, Mode::empty())?;
-        Ok(Some((RingFile::open(file.into())?, about.ino())))
+        let file = File::from(rustix::fs::open(link_to(&self.file), flags, Mode::empty())?);
+        match has_our_version(&file) {
+            true => RingFile::open(file),
+            false => Err(ErrorKind::InvalidData.into()),
+        }
     }
 }

@@ -4,6 +4,9 @@
 
 use crate::formats::Encoding;
 use crate::history;
+use crate::inventory::Inventory;
+use crate::process::Process;
+use rdma_trace_verbs::events::{CallErr, Event, QpCreate, QpDestroy, QpModify, QpPath};
 use rdma_trace_verbs::ring::{Cursor, Entry, Owner, RingFile, LANES};
 use std::collections::BTreeSet;
 use trace_dat::PageWriter;
@@ -13,6 +16,10 @@ const MAX_NAMES: usize = 256;
 const MAX_THREADS: usize = 256;
 /// The most events of a lane that are searched for outstanding sends.
 const MAX_HISTORY: u64 = 1 << 16;
+/// The most losses that are believed of a lane at a time, so that their sum cannot overflow.
+const MAX_LOST: u64 = u32::MAX as u64;
+/// A DC target of mlx5 has the number 0 in these events, until it is given its own.
+const SETUP_EVENTS: u32 = QpModify::BIT | QpPath::BIT | CallErr::BIT;
 
 /// How to write each event that is wanted, at the index of its id in the tracer.
 pub type Encodings = [Option<Encoding>];
@@ -27,35 +34,63 @@ pub struct Lane {
     thread: u32,
 }
 
+impl Lane {
+    pub fn take_lost(&mut self) -> u64 {
+        std::mem::take(&mut self.cursor.lost).min(MAX_LOST)
+    }
+}
+
+/// What the host has by the name that a ring gives a device.
+#[derive(Clone, Copy)]
+enum Device {
+    /// Its place in the inventory.
+    Real(usize),
+    /// The name is empty, as in events that concern no device.
+    Unnamed,
+    /// A program that this command has started may use a libibverbs with devices of its own.
+    Private,
+    Invented,
+}
+
+/// What became of an event that was to go into a page.
+pub enum Outcome {
+    Written,
+    Dropped,
+    NoRoom,
+}
+
 pub struct Program {
     pub file: RingFile,
     pub inode: u64,
     pub owner: Owner,
-    /// Its id in our namespace, if that is not the one that it knows.
-    outer_pid: Option<u32>,
+    pub process: Process,
+    /// Whether the ids in its events are those of another namespace.
+    has_other_pids: bool,
     /// What to add to its times.
     offset: i64,
     pub lanes: Vec<Lane>,
-    names: Vec<Vec<u8>>,
+    devices: Vec<Option<(Vec<u8>, Device)>>,
     pub threads: BTreeSet<u32>,
     /// Whether its past was left out, and nothing of it has been read since.
     pub skipped: bool,
     /// Whether its writers were gone when this round began.
     pub ended: bool,
     pub damaged: bool,
-}
-
-/// Whether a process is in our own namespace of process ids.
-fn shares_our_pids(pid: u32) -> bool {
-    let namespace = |process: &str| std::fs::read_link(format!("/proc/{process}/ns/pid")).ok();
-    namespace(&pid.to_string()).is_some_and(|theirs| Some(theirs) == namespace("self"))
+    /// The slots that were read and the events that were refused, for the reader to take.
+    pub examined: u64,
+    pub refused: u64,
+    /// What the first event that was refused named.
+    pub refusal: Option<String>,
 }
 
 impl Program {
-    /// Starts at the beginning of each lane. The process `pid` has the ring, and `clock_offset` is
-    /// that of our own time namespace.
-    pub fn new(file: RingFile, inode: u64, pid: u32, clock_offset: i64) -> Self {
+    /// Starts at the beginning of each lane. `clock_offset` is that of our own time namespace.
+    pub fn new(file: RingFile, inode: u64, mut process: Process, clock_offset: i64) -> Self {
         let owner = file.ring().owner();
+        let has_other_pids = ![0, owner.pid].contains(&process.pid) && !process.shares_our_pids();
+        if process.pid == 0 && process.speaks_for(owner.pid) {
+            process.pid = owner.pid;
+        }
         let lane = |lane| Lane {
             cursor: Cursor::new(lane, 0),
             next: None,
@@ -66,15 +101,18 @@ impl Program {
             file,
             inode,
             owner,
-            outer_pid: Some(pid)
-                .filter(|&pid| pid != 0 && pid != owner.pid && !shares_our_pids(pid)),
+            process,
+            has_other_pids,
             offset: clock_offset.saturating_sub(owner.clock_offset),
             lanes: (0..LANES).map(lane).collect(),
-            names: Vec::new(),
+            devices: Vec::new(),
             threads: BTreeSet::new(),
             skipped: false,
             ended: false,
             damaged: false,
+            examined: 0,
+            refused: 0,
+            refusal: None,
         }
     }
 
@@ -86,8 +124,9 @@ impl Program {
         }
     }
 
-    /// Goes back for the events that tell what it waits for, if it has kept its history.
-    pub fn recall_outstanding(&mut self) {
+    /// Goes back for the events that tell what it waits for, if it has kept its history. It reads
+    /// at most this many `slots`.
+    pub fn recall_outstanding(&mut self, slots: u64) {
         let ring = self.file.ring();
         if !std::mem::take(&mut self.skipped)
             || ring.unbroken() & history::EVENTS != history::EVENTS
@@ -95,15 +134,16 @@ impl Program {
             return;
         }
         let (mut entries, mut whole_since) = (Vec::new(), 0);
+        let used = (0..LANES).filter(|&lane| ring.position(lane) > 0).count();
+        let kept = (slots / used.max(1) as u64).min(ring.capacity().min(MAX_HISTORY));
         for (number, lane) in self.lanes.iter_mut().enumerate() {
-            let kept = ring.capacity().min(MAX_HISTORY);
             let first = ring.position(number).saturating_sub(kept);
             lane.cursor = Cursor::new(number, first);
             let taken = lane.cursor.begin(ring);
             let mut after_gap = first > 0;
             let bound = if taken.is_some() { 2 * kept } else { 0 };
             for _ in 0..bound {
-                let entry = lane.cursor.read(ring);
+                let entry = lane.cursor.read(&self.file);
                 after_gap |= std::mem::take(&mut lane.cursor.lost) > 0;
                 let Some(entry) = entry else { break };
                 if std::mem::take(&mut after_gap) {
@@ -111,6 +151,7 @@ impl Program {
                 }
                 entries.push(entry);
             }
+            lane.cursor.examined = 0;
             if after_gap {
                 whole_since = u64::MAX;
             }
@@ -139,27 +180,23 @@ impl Program {
         bytes.map(printable).map(char::from).collect()
     }
 
-    pub fn pid(&self) -> u32 {
-        self.outer_pid.unwrap_or(self.owner.pid)
-    }
-
     pub fn title(&self) -> String {
-        format!("{}[{}]", self.comm(), self.pid())
+        format!("{}[{}]", self.comm(), self.process.pid)
     }
 
     /// Reads up to a lane's next wanted event, and returns its time, which is at most `latest`.
-    /// The events that were missed on the way are added to `lost`.
+    /// The events that were missed on the way are added to `lost`, and the slots to `examined`.
     #[inline]
     pub fn advance(
         &mut self,
         lane: usize,
         encodings: &Encodings,
         latest: u64,
-        lost: &mut u64,
+        (lost, examined): (&mut u64, &mut u64),
     ) -> Option<u64> {
-        let (ring, offset, lane) = (self.file.ring(), self.offset, &mut self.lanes[lane]);
+        let (file, offset, lane) = (&self.file, self.offset, &mut self.lanes[lane]);
         while lane.next.is_none() {
-            let Some(mut entry) = lane.recalled.pop().or_else(|| lane.cursor.read(ring)) else {
+            let Some(mut entry) = lane.recalled.pop().or_else(|| lane.cursor.read(file)) else {
                 break;
             };
             entry.time = entry.time.saturating_add_signed(offset).min(latest);
@@ -169,52 +206,102 @@ impl Program {
                 None => self.damaged = true,
             }
         }
-        *lost = lost.saturating_add(std::mem::take(&mut lane.cursor.lost));
+        *lost = lost.saturating_add(lane.take_lost());
+        self.examined += lane.cursor.examined;
+        *examined += std::mem::take(&mut lane.cursor.examined);
         lane.next.as_ref().map(|entry| entry.time)
     }
 
     #[cold]
-    fn learn_name(&mut self, device: u16) {
-        self.names
-            .resize(self.names.len().max(usize::from(device) + 1), Vec::new());
-        self.names[usize::from(device)] = self.file.ring().device_name(device);
+    fn learn_device(&mut self, number: u16, inventory: &mut Inventory, time: u64) {
+        let name = self.file.device_name(number);
+        let device = match inventory.device(&name, time) {
+            // Its name may still be written.
+            _ if name.is_empty() => return,
+            Some(place) => Device::Real(place),
+            None if self.process.is_ours() => Device::Private,
+            None => Device::Invented,
+        };
+        let number = usize::from(number);
+        self.devices
+            .resize(self.devices.len().max(number + 1), None);
+        self.devices[number] = Some((name, device));
     }
 
-    /// Moves a lane's next event to `page`, if it is wanted. Returns false if there is no room.
+    /// Moves a lane's next event to `page`, if it is wanted and about what is the program's own.
+    /// It is judged as of the time `earliest` or later.
     #[inline]
-    pub fn write(&mut self, lane: usize, encodings: &Encodings, page: &mut PageWriter) -> bool {
-        let Some(device) = self.lanes[lane].next.as_ref().map(|entry| entry.device) else {
-            return true;
+    pub fn write(
+        &mut self,
+        lane: usize,
+        encodings: &Encodings,
+        (inventory, earliest): (&mut Inventory, u64),
+        page: &mut PageWriter,
+    ) -> Outcome {
+        let Some(mut entry) = self.lanes[lane].next.take() else {
+            return Outcome::Dropped;
         };
-        let number = usize::from(device);
-        if number < MAX_NAMES && self.names.get(number).is_none_or(Vec::is_empty) {
-            self.learn_name(device);
+        let (id, number) = (usize::from(entry.id), usize::from(entry.device));
+        let (Some(Some(encoding)), time) = (encodings.get(id), entry.time.max(earliest)) else {
+            return Outcome::Dropped;
+        };
+        if number < MAX_NAMES && self.devices.get(number).is_none_or(Option::is_none) {
+            self.learn_device(entry.device, inventory, time);
         }
-        let (lane, device) = (&mut self.lanes[lane], self.names.get(number));
-        let encoding = |entry: &Entry| encodings.get(usize::from(entry.id))?.as_ref();
-        if let Some((entry, encoding)) = lane.next.as_ref().and_then(|e| Some((e, encoding(e)?))) {
-            let device = device.map_or(&[][..], Vec::as_slice);
-            // Which of its threads has which id here is not known.
-            let thread = self.outer_pid.unwrap_or(entry.thread);
-            let fields = entry.fields.as_flattened();
-            if !encoding.is_wanted(thread, device, fields) {
-                lane.next = None;
-                return true;
-            }
-            let Some(event) = page.add(entry.time, encoding.length(device)) else {
-                return false;
-            };
-            encoding.encode(event, thread, device, fields);
-            if let Some(pid) = self.outer_pid {
-                encoding.replace_pid(event, pid);
-            }
-            if thread != lane.thread && self.threads.len() < MAX_THREADS {
-                lane.thread = thread;
-                self.threads.insert(thread);
+        let (name, device) = match self.devices.get(number) {
+            Some(Some((name, device))) => (&name[..], *device),
+            _ => (&[][..], Device::Unnamed),
+        };
+
+        // In another namespace, it is not known which of its threads has which id here.
+        let (process, fields) = (&mut self.process, entry.fields.as_flattened_mut());
+        let mut checked = |id| match !self.has_other_pids && process.speaks_for(id) {
+            true => id,
+            false => process.pid,
+        };
+        let thread = checked(entry.thread);
+        if let Some(pid) = encoding.pid(fields) {
+            *pid = checked(u32::from_ne_bytes(*pid)).to_ne_bytes();
+        }
+        if !encoding.is_wanted(thread, name, fields) {
+            return Outcome::Dropped;
+        }
+
+        let is_number = |&qpn: &u32| qpn != 0 || SETUP_EVENTS & (1 << id) == 0;
+        let qpn = encoding.qpn(fields).filter(is_number);
+        let is_own = match (device, qpn) {
+            (Device::Real(place), Some(qpn)) => inventory.allows(process, (place, qpn), time),
+            (Device::Invented, _) => false,
+            (Device::Unnamed, Some(_)) => id == CallErr::ID,
+            _ => true,
+        };
+        if !is_own {
+            self.refused += 1;
+            let name = name.escape_ascii();
+            self.refusal.get_or_insert_with(|| match (device, qpn) {
+                (Device::Real(_), Some(qpn)) => format!("QP {name}/{qpn}, which is not its own"),
+                _ => format!("the device \"{name}\", which this host does not have"),
+            });
+            return Outcome::Dropped;
+        }
+
+        let Some(event) = page.add(entry.time, encoding.length(name)) else {
+            self.lanes[lane].next = Some(entry);
+            return Outcome::NoRoom;
+        };
+        encoding.encode(event, thread, name, fields);
+        if let (Device::Real(place), Some(qpn)) = (device, qpn) {
+            match id {
+                QpCreate::ID => inventory.created(process, (place, qpn), time),
+                QpDestroy::ID => inventory.destroyed(process, (place, qpn)),
+                _ => {}
             }
         }
-        lane.next = None;
-        true
+        if thread != self.lanes[lane].thread && self.threads.len() < MAX_THREADS {
+            self.lanes[lane].thread = thread;
+            self.threads.insert(thread);
+        }
+        Outcome::Written
     }
 }
 

@@ -5,11 +5,16 @@
 //! It works in rounds. A round takes the events up to a time that was read before it began. An
 //! event that caused one of those had been written by then, so no effect comes before its cause.
 
+use crate::budget::{cpu_time, Budget};
+use crate::caveats::Caveats;
 use crate::formats::{formats, Encoding, Want};
-use crate::program::Program;
-use crate::Found;
+use crate::inventory::Inventory;
+use crate::process::Process;
+use crate::program::{Outcome, Program};
+use crate::{shares, Found};
 use anyhow::Result;
-use rdma_trace_verbs::events::FORMATS;
+use rdma_trace_host::sample::Sample;
+use rdma_trace_verbs::events::{Event, Lost, FORMATS};
 use rdma_trace_verbs::{clock_offset, now};
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
@@ -20,8 +25,14 @@ use std::time::Duration;
 use trace_dat::{Format, Layout, PageWriter, Pages};
 
 /// Each takes a descriptor, of which a process has 1,024 by default.
-const MAX_PROGRAMS: usize = 768;
-const MAX_CAVEATS: usize = 16;
+pub const MAX_PROGRAMS: usize = 768;
+/// A ring whose owner discards its first page can leave that page charged to the reader. After this
+/// many damaged rings, no more are taken from that user.
+const MAX_DAMAGED: u32 = 256;
+/// The most slots of one user's programs that are searched for outstanding sends.
+const MAX_RECALLED: u64 = 1 << 20;
+/// Users are charged for the time whenever this many slots have been read.
+const CHARGE_INTERVAL: u64 = 512;
 const MAX_COMMS: usize = 1024;
 /// How often the rings are asked whether their writers are left, in nanoseconds.
 const END_INTERVAL: u64 = 200_000_000;
@@ -36,9 +47,17 @@ pub struct Reader {
     clock_offset: i64,
     started: u64,
     programs: Vec<Program>,
+    max_programs: usize,
+    inventory: Inventory,
+    pub(crate) budget: Budget,
+    /// The slots that nobody has been charged for yet.
+    examined: u64,
+    /// How many damaged rings each user has had.
+    damaged: BTreeMap<u32, u32>,
     /// The time, program and lane of each next event of this round.
     heap: BinaryHeap<Reverse<(u64, u32, u32)>>,
-    /// The end of this round, and a time after all of its events were written.
+    /// The start and the end of this round, and a time after all of its events were written.
+    since: u64,
     until: u64,
     latest: u64,
     /// The time of the last event that was given.
@@ -48,7 +67,9 @@ pub struct Reader {
     /// The events that were missed, and how many of those the pages have told of.
     lost: u64,
     told: u64,
-    caveats: BTreeSet<String>,
+    /// The events that were not about their programs' own QPs and the host's devices.
+    refused: u64,
+    pub(crate) caveats: Caveats,
     comms: BTreeMap<u32, String>,
 }
 
@@ -66,7 +87,13 @@ impl Reader {
             clock_offset: clock_offset(),
             started: now(),
             programs: Vec::new(),
+            max_programs: MAX_PROGRAMS,
+            inventory: Inventory::new(),
+            budget: Budget::default(),
+            examined: 0,
+            damaged: BTreeMap::new(),
             heap: BinaryHeap::new(),
+            since: 0,
             until: 0,
             latest: 0,
             time: 0,
@@ -74,7 +101,8 @@ impl Reader {
             pause: PAUSES.1,
             lost: 0,
             told: 0,
-            caveats: BTreeSet::new(),
+            refused: 0,
+            caveats: Caveats::default(),
             comms: BTreeMap::new(),
         }
     }
@@ -89,35 +117,66 @@ impl Reader {
         self.started = now();
     }
 
-    /// Adds a sentence on something that was not seen.
-    pub fn doubt(&mut self, caveat: String) {
-        if self.caveats.len() < MAX_CAVEATS {
-            self.caveats.insert(caveat);
-        }
+    /// Learns which devices the host has, and who owns its queue pairs.
+    pub fn sample(&mut self, sample: &Sample) {
+        self.inventory.sample(sample);
     }
 
     fn is_known(&self, inode: u64) -> bool {
         self.programs.iter().any(|known| known.inode == inode)
     }
 
-    fn refuse(&mut self, pid: u32, problem: &io::Error) {
+    fn refuse(&mut self, pid: u32, user: u32, problem: &io::Error) {
         let why = match problem.kind() {
             ErrorKind::InvalidData => {
                 "its shared memory is damaged, or is from another version of rdma-trace".into()
             }
             _ => problem.to_string(),
         };
-        self.doubt(format!("The verbs of process {pid} were not seen: {why}."));
+        let sentence = format!("The verbs of process {pid} were not seen: {why}.");
+        self.caveats.add_for(user, sentence);
     }
 
     /// Returns `None` if the ring is not to be read, or is read already.
     pub(crate) fn open(&mut self, found: Found) -> Option<Program> {
         let (pid, offered) = (found.pid, found.offered);
-        let opened = found.open(|inode| self.is_known(inode));
-        let (file, inode) = opened.map_err(|error| self.refuse(pid, &error)).ok()??;
+        let candidate = found
+            .identify()
+            .map_err(|error| self.refuse(pid, 0, &error));
+        let candidate = candidate.ok()?.filter(|new| !self.is_known(new.inode))?;
+        let (inode, user) = (candidate.inode, candidate.user);
+        if self.damaged.get(&user) >= Some(&MAX_DAMAGED) {
+            let reason = "too many of that user's programs have damaged their shared memory";
+            self.caveats.count_unread(user, reason);
+            return None;
+        }
+        let opened = candidate.open();
+        let file = opened
+            .map_err(|error| self.refuse(pid, user, &error))
+            .ok()?;
         // Before it is announced, its offer may be on the way.
         let is_ready = offered || file.ring().is_announced() && file.has_writer();
-        is_ready.then(|| Program::new(file, inode, pid, self.clock_offset))
+        is_ready.then(|| Program::new(file, inode, Process::new(pid, user), self.clock_offset))
+    }
+
+    /// Makes room for a program of this user's, if need be at the expense of one who has more.
+    fn make_room(&mut self, user: u32) -> bool {
+        if self.programs.len() < self.max_programs {
+            return true;
+        }
+        let users = || self.programs.iter().map(|program| program.process.user);
+        let (loser, most) = (shares::loser(users(), user), self.max_programs);
+        let index = users().rposition(|owner| owner == loser && owner != user);
+        let reason = format!("at most {most} are watched at a time, and that user has the most");
+        self.caveats.count_unread(loser, &reason);
+        if let Some(index) = index {
+            self.heap.clear();
+            let program = self.programs.swap_remove(index);
+            self.retire(program, true);
+            // What it has posted will not be seen to complete.
+            self.lost += 1;
+        }
+        index.is_some()
     }
 
     /// Reads this ring from the next round on, unless it is read already.
@@ -142,23 +201,26 @@ impl Reader {
             program.file.sweep();
             program.skip_past();
         }
-        let subscribed = match self.programs.len() {
-            ..MAX_PROGRAMS => program.file.subscribe(self.wanted),
-            _ => Err(io::Error::other(format!(
-                "at most {MAX_PROGRAMS} programs are watched at a time"
-            ))),
-        };
+        let (pid, user) = (program.process.pid, program.process.user);
+        let subscribed = self.make_room(user).then(|| program.file.subscribe(wanted));
         if offered {
             program.file.ring().close_offer();
         }
-        if let Err(error) = subscribed {
-            return self.refuse(program.pid(), &error);
-        } else if is_new && !is_whole(&program) {
-            self.doubt(format!(
-                "The first verbs of {} were not seen: it does not share /dev/shm with rdma-trace, \
-                 and so was found late.",
-                program.title()
-            ));
+        match subscribed {
+            None => return self.retire(program, true),
+            Some(Err(error)) => {
+                self.refuse(pid, user, &error);
+                return self.retire(program, true);
+            }
+            Some(Ok(())) if is_new && !is_whole(&program) => {
+                let sentence = format!(
+                    "The first verbs of {} were not seen: it was found late, as a program is that \
+                     does not share /dev/shm with rdma-trace.",
+                    program.title()
+                );
+                self.caveats.add_for(user, sentence);
+            }
+            Some(Ok(())) => {}
         }
         self.programs.push(program);
         self.pause = self.pause.min(FIRST_PAUSE);
@@ -167,12 +229,15 @@ impl Reader {
     /// Has the first round give what each program that has kept its history waits for, with the
     /// true times.
     pub fn recall_outstanding(&mut self) {
-        (self.programs.iter_mut()).for_each(Program::recall_outstanding);
+        let counts = shares::count(self.programs.iter().map(|program| program.process.user));
+        for program in &mut self.programs {
+            program.recall_outstanding(MAX_RECALLED / counts[&program.process.user] as u64);
+        }
     }
 
     /// Whether the ring of this process is being read.
     pub(crate) fn reads(&self, pid: u32) -> bool {
-        self.programs.iter().any(|program| program.pid() == pid)
+        self.programs.iter().any(|own| own.process.pid == pid)
     }
 
     /// Begins a round, of the events up to the time `until`, which has passed.
@@ -186,8 +251,13 @@ impl Reader {
         if check_ends {
             self.ends_checked = until;
         }
+        self.budget.begin(now(), cpu_time());
         let mut fullest = 0.0;
         for program in &mut self.programs {
+            if check_ends {
+                program.process.forget();
+            }
+            let is_spent = self.budget.is_spent(program.process.user);
             program.skipped = false;
             program.ended |= check_ends && !program.file.has_writer();
             let ring = program.file.ring();
@@ -196,6 +266,7 @@ impl Reader {
             program.damaged |= enabled & self.wanted != self.wanted || !ring.is_compatible();
             for lane in &mut program.lanes {
                 match lane.cursor.begin(ring) {
+                    Some(_) if is_spent => {}
                     Some(taken) => fullest = (taken as f64 / ring.capacity() as f64).max(fullest),
                     None => program.damaged = true,
                 }
@@ -205,14 +276,48 @@ impl Reader {
         let factor = (0.125 / fullest).min(1.5);
         self.pause = self.pause.mul_f64(factor).clamp(PAUSES.0, PAUSES.1);
 
+        self.since = self.until.min(self.latest).max(self.started);
         (self.until, self.latest) = (until, now());
         self.heap.clear();
-        for (index, program) in (0..).zip(&mut self.programs) {
-            for lane in 0..program.lanes.len() {
-                let time = program.advance(lane, &self.encodings, self.latest, &mut self.lost);
+        self.charge();
+        for index in 0..self.programs.len() {
+            for lane in 0..self.programs[index].lanes.len() {
+                let counts = (&mut self.lost, &mut self.examined);
+                let time = self.programs[index].advance(lane, &self.encodings, self.latest, counts);
                 let time = time.filter(|&time| time <= until);
                 self.heap
-                    .extend(time.map(|time| Reverse((time, index, lane as u32))));
+                    .extend(time.map(|time| Reverse((time, index as u32, lane as u32))));
+                if self.examined >= CHARGE_INTERVAL {
+                    self.charge();
+                }
+            }
+        }
+    }
+
+    /// Charges users for the slots that were read, and ends the round of those who have no time left.
+    #[cold]
+    fn charge(&mut self) {
+        if std::mem::take(&mut self.examined) > 0 {
+            let busy = self.programs.iter_mut().filter(|own| own.examined > 0);
+            let slots = |own: &mut Program| (own.process.user, std::mem::take(&mut own.examined));
+            let waited = std::mem::take(&mut self.inventory.waited);
+            (self.budget).charge(cpu_time(), waited, &Vec::from_iter(busy.map(slots)));
+        }
+        for program in &mut self.programs {
+            let user = program.process.user;
+            if !self.budget.is_spent(user) {
+                continue;
+            }
+            let before = self.lost;
+            for lane in &mut program.lanes {
+                lane.cursor.skip_round();
+                self.lost = self.lost.saturating_add(lane.take_lost());
+            }
+            if self.lost > before {
+                self.caveats.add(format!(
+                    "The programs of user {user} wrote events faster than their share of time \
+                     allows, so some were dropped and counted as lost."
+                ));
             }
         }
     }
@@ -226,21 +331,32 @@ impl Reader {
     fn retire(&mut self, mut program: Program, writers_run: bool) {
         for lane in &mut program.lanes {
             lane.cursor.finish(writers_run);
-            self.lost = self.lost.saturating_add(lane.cursor.lost);
+            self.lost = self.lost.saturating_add(lane.take_lost());
         }
-        self.note_damage(&program);
+        program.damaged |= !program.file.ring().is_compatible();
+        if program.damaged {
+            *self.damaged.entry(program.process.user).or_default() += 1;
+        }
+        self.note_faults(&mut program);
         let (comm, room) = (program.comm(), MAX_COMMS.saturating_sub(self.comms.len()));
         let threads = program.threads.iter().take(room);
         self.comms.extend(threads.map(|&id| (id, comm.clone())));
     }
 
-    fn note_damage(&mut self, program: &Program) {
+    fn note_faults(&mut self, program: &mut Program) {
+        self.refused += std::mem::take(&mut program.refused);
+        let (user, title) = (program.process.user, || program.title());
         if program.damaged {
-            self.doubt(format!(
-                "The shared memory of {} was damaged, so its events may be missing or wrong.",
-                program.title()
-            ));
+            let sentence = "was damaged, so its events may be missing or wrong";
+            let sentence = format!("The shared memory of {} {sentence}.", title());
+            self.caveats.add_for(user, sentence);
         }
+        if let Some(what) = &program.refusal {
+            let sentence = "Such events were dropped and counted as lost";
+            let sentence = format!("{} wrote events about {what}. {sentence}.", title());
+            self.caveats.add_for(user, sentence);
+        }
+        program.refusal = None;
     }
 
     /// Lets go of all programs. Call it once the pages of the last round have been taken.
@@ -252,48 +368,91 @@ impl Reader {
         }
     }
 
-    /// How many events have been missed.
+    /// How many events have been missed or refused.
     pub fn lost(&self) -> u64 {
-        self.lost
+        let refused = self.programs.iter().map(|program| program.refused);
+        refused.fold(self.lost.saturating_add(self.refused), u64::saturating_add)
     }
 
     /// Sentences on what has not been seen since the last call.
     pub fn take_caveats(&mut self) -> BTreeSet<String> {
-        let programs = std::mem::take(&mut self.programs);
-        programs.iter().for_each(|p| self.note_damage(p));
+        let mut programs = std::mem::take(&mut self.programs);
+        programs.iter_mut().for_each(|own| self.note_faults(own));
         self.programs = programs;
-        std::mem::take(&mut self.caveats)
+        self.caveats.take()
     }
 
     /// The name of each thread of the programs that have been let go, by its id.
     pub fn comms(&self) -> &BTreeMap<u32, String> {
         &self.comms
     }
+
+    /// A page tells of losses only before an event. If none follows them, this writes an empty
+    /// `lost` event, or the sends whose completions were missed would seem to hang.
+    fn tell_losses(&mut self, buffer: &mut Vec<u8>) {
+        let missed = self.lost - self.told;
+        let Some(encoding) = self.encodings[Lost::ID].as_ref().filter(|_| missed > 0) else {
+            return;
+        };
+        self.time = (self.until.min(self.latest)).max(self.time.saturating_add(1));
+        self.told = self.lost;
+        let mut page = PageWriter::new(self.layout, buffer, self.time, missed);
+        if let Some(event) = page.add(self.time, encoding.length(b"")) {
+            encoding.encode(event, 0, b"", &[0; size_of::<Lost>()]);
+        }
+    }
+
+    /// Fills a page with the next events of the round. Returns false if none was left for it.
+    fn fill_page(&mut self, buffer: &mut Vec<u8>, first: u64) -> bool {
+        // Pages that begin at one time have no order in a file that was never finished.
+        let mut time = first.max(self.time.saturating_add(1));
+        let (lost, mut has_events) = (self.lost, false);
+        let mut page = PageWriter::new(self.layout, buffer, time, lost - self.told);
+        // A page tells of losses only at its start.
+        while self.lost == lost {
+            let Some(mut next) = self.heap.peek_mut() else {
+                break;
+            };
+            let Reverse((due, index, lane)) = &mut *next;
+            let (program, lane) = (&mut self.programs[*index as usize], *lane as usize);
+            let checks = (&mut self.inventory, self.since);
+            match program.write(lane, &self.encodings, checks, &mut page) {
+                Outcome::NoRoom => break,
+                Outcome::Written => (has_events, time) = (true, time.max(*due)),
+                Outcome::Dropped => {}
+            }
+            let counts = (&mut self.lost, &mut self.examined);
+            match program.advance(lane, &self.encodings, self.latest, counts) {
+                Some(later) if later <= self.until => {
+                    *due = later;
+                    drop(next);
+                }
+                _ => drop(PeekMut::pop(next)),
+            }
+            if self.examined >= CHARGE_INTERVAL {
+                self.charge();
+            }
+        }
+        if has_events {
+            (self.time, self.told) = (time, lost);
+        }
+        has_events
+    }
 }
 
 impl Pages for Reader {
     fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<()> {
-        let Some(&Reverse((first, ..))) = self.heap.peek() else {
-            buffer.clear();
-            return Ok(());
-        };
-        // Pages that begin at one time have no order in a file that was never finished.
-        self.time = first.max(self.time.saturating_add(1));
-        let missed = self.lost - std::mem::replace(&mut self.told, self.lost);
-        let mut page = PageWriter::new(self.layout, buffer, self.time, missed);
-        // A page tells of losses only at its start.
-        while let Some(mut next) = self.heap.peek_mut().filter(|_| self.lost == self.told) {
-            let Reverse((time, index, lane)) = &mut *next;
-            let (program, lane) = (&mut self.programs[*index as usize], *lane as usize);
-            if !program.write(lane, &self.encodings, &mut page) {
-                break;
-            }
-            self.time = self.time.max(*time);
-            match program.advance(lane, &self.encodings, self.latest, &mut self.lost) {
-                Some(later) if later <= self.until => *time = later,
-                _ => drop(PeekMut::pop(next)),
+        while let Some(&Reverse((first, ..))) = self.heap.peek() {
+            if self.fill_page(buffer, first) {
+                return Ok(());
             }
         }
+        buffer.clear();
+        self.charge();
+        self.tell_losses(buffer);
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

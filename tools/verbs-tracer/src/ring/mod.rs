@@ -17,8 +17,8 @@ mod tests;
 mod write;
 
 pub use file::{RingFile, LINK};
-pub use offer::{offer, socket_name, wanted_by, DIRECTORY};
-pub use read::{Cursor, Entry};
+pub use offer::{offer, socket_name, wanted_by, DIRECTORY, MAX_ABSENCE};
+pub use read::{has_our_version, Cursor, Entry};
 
 use crate::events::{COUNT, FORMATS};
 use crate::sys;

@@ -4,17 +4,26 @@
 //!
 //! Each reader listens on a socket whose name says which events it wants. The descriptor waits in
 //! the socket, and keeps the ring, until the reader takes it. The program waits for nothing.
+//!
+//! A reader that is stopped or blocked would so keep the ring of every program that ends. A reader
+//! therefore keeps renewing its socket's modification time. If that is old, a program sends no
+//! descriptor, and the reader learns only that it has missed one.
 
 use super::RingFile;
 use crate::sys;
 use std::ffi::{c_int, OsStr};
+use std::fs::DirEntry;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::sync::atomic::Ordering::Release;
+use std::time::Duration;
 
 /// Where readers listen. Every user can write there, also in a container.
 pub const DIRECTORY: &str = "/dev/shm";
+/// A reader whose socket is older than this is taken to be stopped.
+pub const MAX_ABSENCE: Duration = Duration::from_secs(5);
 const PREFIX: &str = "rdma-trace-reader-";
 
 /// The name for the socket of a reader that wants `events`.
@@ -55,8 +64,8 @@ fn connect(path: &Path) -> Option<OwnedFd> {
     }
 }
 
-/// Sends one byte, with `file`. Returns whether that worked.
-fn send(socket: &OwnedFd, file: BorrowedFd) -> bool {
+/// Sends one byte, with `file` if there is one. Returns whether that worked.
+fn send(socket: &OwnedFd, file: Option<BorrowedFd>) -> bool {
     /// The header's size is a multiple of its alignment, so the data follow it at once.
     #[repr(C)]
     struct Control(sys::cmsghdr, c_int);
@@ -67,7 +76,8 @@ fn send(socket: &OwnedFd, file: BorrowedFd) -> bool {
         cmsg_type: sys::SCM_RIGHTS as c_int,
         ..Default::default()
     };
-    let (mut control, mut byte) = (Control(header, file.as_raw_fd()), 0u8);
+    let mut control = Control(header, file.map_or(-1, |file| file.as_raw_fd()));
+    let mut byte = 0u8;
     let mut data = sys::iovec {
         iov_base: (&raw mut byte).cast(),
         iov_len: 1,
@@ -76,25 +86,36 @@ fn send(socket: &OwnedFd, file: BorrowedFd) -> bool {
         msg_iov: &mut data,
         msg_iovlen: 1,
         msg_control: (&raw mut control).cast(),
-        msg_controllen: size_of::<Control>(),
+        msg_controllen: file.map_or(0, |_| size_of::<Control>()),
         ..Default::default()
     };
     // SAFETY: The message points to live values of the sizes that it gives.
     unsafe { sys::sendmsg(socket.as_raw_fd(), &message, sys::MSG_NOSIGNAL as c_int) == 1 }
 }
 
+/// Offers the ring to the reader behind `entry`, if there is one.
+fn offer_to(file: &RingFile, entry: &DirEntry) -> Option<()> {
+    let events = wanted_by(&entry.file_name())?;
+    // Any user can make links to root's socket, and name any events in them.
+    let about = entry.metadata().ok();
+    let about = about.filter(|about| about.file_type().is_socket())?;
+    let socket = connect(&entry.path())?;
+    let age = about.modified().ok()?.elapsed();
+    if age.unwrap_or_else(|ahead| ahead.duration()) > MAX_ABSENCE {
+        send(&socket, None);
+        return None;
+    }
+    file.ring().open_offer(events);
+    if !send(&socket, Some(file.as_fd())) {
+        file.ring().close_offer();
+    }
+    Some(())
+}
+
 /// Offers the ring to each reader in `directory`, and enables what those want.
 pub fn offer(file: &RingFile, directory: &Path) {
-    let ring = file.ring();
     for entry in directory.read_dir().into_iter().flatten().flatten() {
-        let reader = wanted_by(&entry.file_name()).and_then(|e| Some((e, connect(&entry.path())?)));
-        let Some((events, socket)) = reader else {
-            continue;
-        };
-        ring.open_offer(events);
-        if !send(&socket, file.as_fd()) {
-            ring.close_offer();
-        }
+        offer_to(file, &entry);
     }
-    ring.header.announced.store(1, Release);
+    file.ring().header.announced.store(1, Release);
 }

@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! A reader's side of a ring. Whatever the ring holds, each call ends after a bounded time.
+//!
+//! A reader touches only the first page through its mapping, and reads the rest from the file. A
+//! fault on a page that nobody has written would allocate it at the reader's expense, for as long
+//! as the ring's owner cares to keep it. Reading the file gives zeros there, and allocates nothing.
 
-use super::{stamp, Ring, FIELD_WORDS};
+use super::{stamp, Header, Ring, RingFile, Slot, FIELD_WORDS, NAME_WORDS, VERSION};
 use std::collections::VecDeque;
+use std::fs::File;
+use std::mem::{offset_of, ManuallyDrop};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd};
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::fence;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+/// The most slots that are read with one system call.
+const BATCH: usize = 128;
 /// The most unfinished slots of a lane that are waited for.
 const MAX_HOLES: usize = 256;
 
@@ -33,18 +43,20 @@ pub struct Cursor {
     due: usize,
     /// The holes that have been tried again in this round.
     stale: u64,
-    /// The events that were missed, for the caller to take.
+    /// What the slots from `next` on held. The earliest is last.
+    batch: Vec<Option<Entry>>,
+    /// The events that were missed, and the slots that were read, for the caller to take.
     pub lost: u64,
+    pub examined: u64,
+}
+
+/// Whether a file says that it is a ring of this build. Ask this before it is mapped.
+pub fn has_our_version(file: &File) -> bool {
+    let mut version = [0; 8];
+    file.read_exact_at(&mut version, 0).is_ok() && version == VERSION.to_ne_bytes()
 }
 
 impl Ring<'_> {
-    /// The name of a device, without a NUL. It is empty if there is no such device.
-    pub fn device_name(&self, number: u16) -> Vec<u8> {
-        let words = self.header.names.get(usize::from(number)).into_iter();
-        let bytes = words.flatten().flat_map(|w| w.load(Acquire).to_le_bytes());
-        bytes.take_while(|&byte| byte != 0).collect()
-    }
-
     /// Tells the writers that a reader is there.
     pub fn beat(&self) {
         self.header.heartbeat.store(1, Relaxed);
@@ -60,31 +72,70 @@ impl Ring<'_> {
         self.head(lane).map_or(0, |head| head.load(Acquire))
     }
 
-    /// The event of this number, if its slot holds all of it.
-    #[inline]
-    pub fn entry(&self, lane: usize, number: u64) -> Option<Entry> {
-        let slot = self.slot(lane, number)?;
-        if slot.stamp.load(Acquire) != stamp(number) {
-            return None;
-        }
-        let source = slot.source.load(Relaxed);
-        let mut entry = Entry {
-            time: slot.time.load(Relaxed),
-            thread: source as u32,
-            device: (source >> 32) as u16,
-            id: (source >> 48) as u16,
-            fields: [[0; 8]; FIELD_WORDS],
-        };
-        for (bytes, word) in entry.fields.iter_mut().zip(&slot.fields) {
-            *bytes = word.load(Relaxed).to_ne_bytes();
-        }
-        fence(Acquire);
-        (slot.stamp.load(Relaxed) == stamp(number)).then_some(entry)
-    }
-
     /// Whether a writer has taken the slot of this event for a later one.
     fn is_overwritten(&self, lane: usize, number: u64) -> bool {
         self.position(lane).saturating_sub(number) > self.capacity()
+    }
+}
+
+/// The event in the bytes of a slot, if it is the one of this number.
+#[inline]
+fn decode(slot: &[u8], number: u64) -> Option<Entry> {
+    let word = |at: usize| Some(u64::from_ne_bytes(*slot.get(at..)?.first_chunk()?));
+    if word(offset_of!(Slot, stamp))? != stamp(number) {
+        return None;
+    }
+    let source = word(offset_of!(Slot, source))?;
+    let mut fields = [[0; 8]; FIELD_WORDS];
+    let bytes = slot.get(offset_of!(Slot, fields)..)?;
+    (fields.as_flattened_mut()).copy_from_slice(bytes.get(..8 * FIELD_WORDS)?);
+    Some(Entry {
+        time: word(offset_of!(Slot, time))?,
+        thread: source as u32,
+        device: (source >> 32) as u16,
+        id: (source >> 48) as u16,
+        fields,
+    })
+}
+
+impl RingFile {
+    /// Fills `bytes`, which are zero, from this offset. They stay so if it cannot be read.
+    fn copy(&self, offset: usize, bytes: &mut [u8]) {
+        // SAFETY: The descriptor is open while `self` is borrowed, and is not closed here.
+        let file = ManuallyDrop::new(unsafe { File::from_raw_fd(self.as_fd().as_raw_fd()) });
+        let _ = file.read_exact_at(bytes, offset as u64);
+        fence(Acquire);
+    }
+
+    /// The name of a device, without a NUL. It is empty if there is no such device.
+    pub fn device_name(&self, number: u16) -> Vec<u8> {
+        let (number, mut name) = (usize::from(number), [0; 8 * NAME_WORDS]);
+        if number < self.ring().header.names.len() {
+            self.copy(offset_of!(Header, names) + number * name.len(), &mut name);
+        }
+        name.into_iter().take_while(|&byte| byte != 0).collect()
+    }
+
+    /// What up to `count` slots hold from the event `first` on, the latest first. It is at least one.
+    ///
+    /// The kernel copies a slot's words in no given order, so each is copied twice. The first stamp
+    /// shows that the second copy is not too early, and the second that the first is not too late.
+    fn entries(&self, lane: usize, first: u64, count: u64, entries: &mut Vec<Option<Entry>>) {
+        const SLOT: usize = size_of::<Slot>();
+        let ring = self.ring();
+        let index = (first % ring.capacity()) as usize;
+        let count = (count.min(BATCH as u64) as usize).min(ring.length - index);
+        let offset = size_of::<Header>() + (lane * ring.length + index) * SLOT;
+        let mut copies = vec![0; 2 * count * SLOT];
+        let (earlier, later) = copies.split_at_mut(count * SLOT);
+        self.copy(offset, earlier);
+        self.copy(offset, later);
+        let oldest = ring.position(lane).saturating_sub(ring.capacity());
+        let slots = earlier.chunks_exact(SLOT).zip(later.chunks_exact(SLOT));
+        entries.extend(slots.enumerate().rev().map(|(place, (earlier, later))| {
+            let number = first + place as u64;
+            decode(later, number).filter(|_| earlier == later && number >= oldest)
+        }));
     }
 }
 
@@ -98,7 +149,9 @@ impl Cursor {
             holes: VecDeque::new(),
             due: 0,
             stale: 0,
+            batch: Vec::new(),
             lost: 0,
+            examined: 0,
         }
     }
 
@@ -115,7 +168,16 @@ impl Cursor {
     fn skip_to(&mut self, number: u64) {
         let skipped = number.min(self.end).saturating_sub(self.next);
         self.next += skipped;
+        let kept = (self.batch.len() as u64).saturating_sub(skipped);
+        self.batch.truncate(kept as usize);
         self.lose(skipped);
+    }
+
+    /// Counts the rest of this round as lost.
+    pub fn skip_round(&mut self) {
+        self.skip_to(self.end);
+        self.due = 0;
+        self.finish(false);
     }
 
     fn lose(&mut self, count: u64) {
@@ -124,28 +186,33 @@ impl Cursor {
 
     /// The next event of this round.
     #[inline]
-    pub fn read(&mut self, ring: &Ring) -> Option<Entry> {
+    pub fn read(&mut self, file: &RingFile) -> Option<Entry> {
         if self.due > 0 {
-            if let Some(entry) = self.retry_holes(ring) {
+            if let Some(entry) = self.retry_holes(file) {
                 return Some(entry);
             }
         }
         while self.next < self.end {
-            self.next += 1;
-            match ring.entry(self.lane, self.next - 1) {
+            if self.batch.is_empty() {
+                file.entries(self.lane, self.next, self.end - self.next, &mut self.batch);
+            }
+            (self.next, self.examined) = (self.next + 1, self.examined + 1);
+            match self.batch.pop().flatten() {
                 Some(entry) => return Some(entry),
-                None => self.pass(ring, self.next - 1),
+                None => self.pass(file.ring(), self.next - 1),
             }
         }
         None
     }
 
     #[cold]
-    fn retry_holes(&mut self, ring: &Ring) -> Option<Entry> {
+    fn retry_holes(&mut self, file: &RingFile) -> Option<Entry> {
+        let (ring, mut slot) = (file.ring(), Vec::new());
         while self.due > 0 {
-            self.due -= 1;
+            (self.due, self.examined) = (self.due - 1, self.examined + 1);
             let number = self.holes.pop_front()?;
-            if let Some(entry) = ring.entry(self.lane, number) {
+            file.entries(self.lane, number, 1, &mut slot);
+            if let Some(entry) = slot.pop().flatten() {
                 return Some(entry);
             } else if ring.is_overwritten(self.lane, number) {
                 self.lose(1);

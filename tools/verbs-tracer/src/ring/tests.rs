@@ -3,6 +3,7 @@
 use super::*;
 use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::AtomicBool;
 
 const LENGTH: u64 = SLOTS.0 as u64;
@@ -23,9 +24,9 @@ fn put(ring: &Ring, thread: u32, value: u64) -> bool {
     ring.write((0, thread), value, 0, 0, fields.as_flattened())
 }
 
-fn round(cursor: &mut Cursor, ring: &Ring) -> Vec<u64> {
-    cursor.begin(ring).unwrap();
-    let entries = std::iter::from_fn(|| cursor.read(ring));
+fn round(cursor: &mut Cursor, file: &RingFile) -> Vec<u64> {
+    cursor.begin(file.ring()).unwrap();
+    let entries = std::iter::from_fn(|| cursor.read(file));
     entries.map(|entry| entry.time).collect()
 }
 
@@ -47,7 +48,7 @@ fn each_event_of_racing_threads_is_read_whole_or_counted() {
             let mut more = true;
             while std::mem::replace(&mut more, !done.load(SeqCst)) || more {
                 cursor.begin(ring).unwrap();
-                while let Some(entry) = cursor.read(ring) {
+                while let Some(entry) = cursor.read(&file) {
                     assert_eq!(entry.fields, [entry.time.to_ne_bytes(); FIELD_WORDS]);
                     let latest = &mut latest[entry.thread as usize];
                     assert!(std::mem::replace(latest, entry.time) < entry.time);
@@ -72,7 +73,7 @@ fn a_slow_reader_gets_the_latest_lap_and_counts_the_rest() {
     let (file, mut cursor) = (small(), Cursor::new(0, 0));
     (0..1000).for_each(|n| _ = put(file.ring(), 1, n));
     let kept = Vec::from_iter(1000 - LENGTH..1000);
-    assert_eq!(round(&mut cursor, file.ring()), kept);
+    assert_eq!(round(&mut cursor, &file), kept);
     assert_eq!(cursor.lost, 1000 - LENGTH);
 }
 
@@ -82,17 +83,35 @@ fn a_stalled_writer_holds_up_neither_writers_nor_readers() {
     let ring = file.ring();
     let (resumes, _killed) = (stall(ring), stall(ring));
     put(ring, 2, 7);
-    assert_eq!(round(&mut cursor, ring), [7]);
+    assert_eq!(round(&mut cursor, &file), [7]);
     let slot = ring.slot(0, resumes).unwrap();
     slot.time.store(5, SeqCst);
     slot.stamp.store(stamp(resumes), SeqCst);
-    assert_eq!((round(&mut cursor, ring), cursor.lost), (vec![5], 0));
+    assert_eq!((round(&mut cursor, &file), cursor.lost), (vec![5], 0));
 
     // The event that comes to the other slot a lap later is lost as well.
     (0..LENGTH).for_each(|n| _ = put(ring, 2, n));
-    assert_eq!(round(&mut cursor, ring).len() as u64, LENGTH - 1);
+    assert_eq!(round(&mut cursor, &file).len() as u64, LENGTH - 1);
     cursor.finish(false);
     assert_eq!(cursor.lost, 2);
+}
+
+#[test]
+fn reading_allocates_no_page_that_the_writer_did_not() {
+    let writer = RingFile::create(1 << 20, &Owner::default()).unwrap();
+    let file = File::from(writer.as_fd().try_clone_to_owned().unwrap());
+    let blocks = || file.metadata().unwrap().blocks();
+    let (reader, before) = (reopen(&writer), blocks());
+    let capacity = reader.ring().capacity();
+    for lane in 0..LANES {
+        writer.ring().head(lane).unwrap().store(capacity, SeqCst);
+        let mut cursor = Cursor::new(lane, 0);
+        assert_eq!(round(&mut cursor, &reader), [0; 0]);
+        cursor.finish(false);
+        assert_eq!(cursor.lost, capacity);
+    }
+    assert_eq!(reader.device_name(MAX_DEVICES as u16 - 1), b"");
+    assert_eq!(blocks(), before);
 }
 
 #[test]
@@ -103,7 +122,7 @@ fn devices_keep_their_numbers_until_there_is_no_room() {
     for _ in 0..2 {
         for (number, text) in (0..).zip(["mlx5_10", "mlx5_100", "mlx5_1000", &long]) {
             assert_eq!(file.ring().device(&name(text)), Some(number));
-            assert_eq!(file.ring().device_name(number), text.as_bytes());
+            assert_eq!(file.device_name(number), text.as_bytes());
         }
     }
     let added = (0..1000).filter_map(|n| file.ring().device(&name(&format!("d{n}"))));
