@@ -119,7 +119,7 @@ impl Tracing {
             session.check_interval = LIGHT_CHECKS;
         }
         if let Some(programs) = &tracing.programs {
-            programs.borrow().scan_rarely();
+            programs.borrow_mut().be_light();
         }
         Ok(tracing)
     }
@@ -319,8 +319,7 @@ impl Tracing {
             let programs = &mut *programs.borrow_mut();
             sample.lost = sample.lost.saturating_add(programs.reader.lost());
             sample.blind.extend(programs.reader.take_caveats());
-            let owners = sample.qps.iter().filter_map(|qp| qp.pid);
-            (BTreeSet::from_iter(owners).into_iter()).for_each(|pid| programs.look_at(pid));
+            programs.sample(sample);
         }
     }
 
