@@ -95,6 +95,11 @@ const OTHERS: &[(&str, &str)] = &[
         "ctrl_id=0 qid=1 cid=1 opcode=1 fctype=0 common_pid=50 cdw10=none",
     ),
     ("nvme:nvme_complete_rq", "ctrl_id=0 qid=1 cid=1 status=0"),
+    (
+        "nvmet:nvmet_req_init",
+        "ctrl_id=1 qid=1 cid=1 opcode=1 nsid=1 cdw10=none disk=sda cmd=4096",
+    ),
+    ("nvmet:nvmet_req_complete", "ctrl_id=1 qid=1 cid=1 status=0"),
 ];
 const NAMES: &str = r#""%s %s %s %s %s", __print_symbolic(REC->op, { 0, "w" }),
     __print_symbolic(REC->status, { 0, "success" }, { 1, "remote_error" }),

@@ -8,6 +8,7 @@ mod devices;
 mod hangs;
 mod host;
 mod light;
+mod nvme;
 mod protocols;
 mod qps;
 mod setup;

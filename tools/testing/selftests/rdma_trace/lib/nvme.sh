@@ -5,13 +5,15 @@
 NVME_NQN=nqn.2000-01.org.example:disk
 NVMET=/sys/kernel/config/nvmet
 
-# timed_disk NAME MILLISECONDS: a disk in memory that takes that long for each request, as $DISK.
+# timed_disk NAME MILLISECONDS [BLOCK_SIZE]: a disk in memory that takes that long for each request,
+# as $DISK.
 timed_disk() {
 	local config=/sys/kernel/config/nullb/$1
 	modprobe null_blk nr_devices=0
 	mkdir "$config"
 	defer rmdir "$config"
 	echo 64 >"$config/size"
+	echo "${3:-512}" >"$config/blocksize"
 	echo 1 >"$config/memory_backed"
 	echo 256 >"$config/hw_queue_depth"
 	echo $(($2 ? 2 : 0)) >"$config/irqmode"
@@ -51,6 +53,26 @@ nvme_connect() {
 	echo "transport=rdma,traddr=$1,trsvcid=4420,nqn=${2:-$NVME_NQN},reconnect_delay=1" >/dev/nvme-fabrics || return
 	defer sh -c 'echo 1 >/sys/class/nvme/nvme0/delete_controller'
 	wait_for 30 nvme_disk 1 >/dev/null
+}
+
+# nvme_by_tcp DISK: offers it by TCP too, in a subsystem of its own, and connects as nvme1.
+nvme_by_tcp() {
+	local subsystem=$NVMET/subsystems/$NVME_NQN.tcp port=$NVMET/ports/2
+	modprobe -a nvmet_tcp nvme_tcp
+	mkdir "$subsystem" "$subsystem/namespaces/1" "$port"
+	defer rmdir "$subsystem/namespaces/1" "$subsystem" "$port"
+	echo 1 >"$subsystem/attr_allow_any_host"
+	echo -n "$1" >"$subsystem/namespaces/1/device_path"
+	echo 1 >"$subsystem/namespaces/1/enable"
+	echo ipv4 >"$port/addr_adrfam"
+	echo tcp >"$port/addr_trtype"
+	echo 127.0.0.1 >"$port/addr_traddr"
+	echo 4420 >"$port/addr_trsvcid"
+	ln -s "$subsystem" "$port/subsystems/"
+	defer rm "$port/subsystems/$NVME_NQN.tcp"
+	echo "transport=tcp,traddr=127.0.0.1,trsvcid=4420,nqn=$NVME_NQN.tcp" >/dev/nvme-fabrics
+	defer sh -c 'echo 1 >/sys/class/nvme/nvme1/delete_controller'
+	wait_for 30 test -b /dev/nvme1n1
 }
 
 # nvme_disk NAMESPACE: prints its block device. The kernel scans namespaces in parallel, and numbers
