@@ -4,10 +4,16 @@
 //!
 //! Cargo can neither give a `cdylib` symbol versions nor hand one to another crate to embed, and
 //! `cargo install` installs only programs. So the library is built here.
+//!
+//! A traced program's children inherit `LD_PRELOAD`, and may use musl or an older glibc. So that they
+//! start, the library needs only `libc.so.6`, asks for no version, and imports every symbol weakly.
 
-use std::env;
+use object::elf::{FileHeader64, Sym64, SHT_DYNSYM, STB_GLOBAL, STB_WEAK};
+use object::read::elf::{FileHeader, Sym};
+use object::Endianness;
 use std::path::{Path, PathBuf};
 use std::process::{exit, Command};
+use std::{env, fs};
 
 const LIBRARY: &str = "librdma_trace_verbs.so";
 
@@ -32,6 +38,29 @@ fn run(command: &mut Command, advice: &str) {
     exit(1);
 }
 
+/// Makes a symbol that the C library lacks null, where it would stop the program from starting.
+fn weaken_imports(library: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let mut image = fs::read(library)?;
+    let Ok(header) = FileHeader64::<Endianness>::parse(&*image) else {
+        // A 32-bit build keeps its imports as they are.
+        return Ok(());
+    };
+    let endian = header.endian()?;
+    let sections = header.sections(endian, &*image)?;
+    let table = sections.symbols(endian, &*image, SHT_DYNSYM)?;
+    let imports = table
+        .iter()
+        .filter(|symbol| symbol.is_undefined(endian) && symbol.st_bind() == STB_GLOBAL);
+    let place = |symbol: &Sym64<_>| &raw const symbol.st_info as usize - image.as_ptr() as usize;
+    let imports: Vec<_> = imports
+        .map(|symbol| (place(symbol), symbol.st_type()))
+        .collect();
+    for (place, kind) in imports {
+        image[place] = (STB_WEAK << 4) | kind;
+    }
+    Ok(fs::write(library, image)?)
+}
+
 fn build_library(out: &Path) -> PathBuf {
     let (archive, library) = (out.join("preload.a"), out.join(LIBRARY));
     run(
@@ -45,17 +74,34 @@ fn build_library(out: &Path) -> PathBuf {
             .arg(&archive),
         "The verbs tracer did not compile.",
     );
+    let advice = "The verbs tracer did not link. It needs a C compiler and glibc 2.28 or later.";
+    // An empty library of that name makes libc a dependency, and gives no symbol a version.
+    let empty_libc = out.join("empty-libc.so");
     run(
         tool("RUSTC_LINKER", "cc")
-            .args(["-shared", "-Wl,--version-script=exports.map"])
-            .args(["-Wl,--undefined=ibv_open_device,--gc-sections,--as-needed"])
-            .args(["-Wl,-Bsymbolic,-z,now,-z,relro,-z,defs,-z,nodelete"])
-            .args(["-Wl,--strip-debug", "-o"])
-            .args([&library, &archive])
-            // Before glibc 2.34, these are not part of libc.
-            .args(["-ldl", "-lpthread", "-lrt"]),
-        "The verbs tracer did not link. It needs a C compiler and glibc 2.28 or later.",
+            .args(["-shared", "-nostdlib", "-Wl,-soname,libc.so.6"])
+            .args(["-xc", "/dev/null", "-o"])
+            .arg(&empty_libc),
+        advice,
     );
+    run(
+        tool("RUSTC_LINKER", "cc")
+            .args([
+                "-shared",
+                "-nodefaultlibs",
+                "-Wl,--version-script=exports.map",
+            ])
+            .args(["-Wl,--undefined=ibv_open_device,--gc-sections,--no-as-needed"])
+            .args(["-Wl,-Bsymbolic,-z,now,-z,relro,-z,nodelete"])
+            .args(["-Wl,--strip-debug", "-o"])
+            .args([&library, &archive, &empty_libc])
+            .args(["-l:libc_nonshared.a", "-lgcc"]),
+        advice,
+    );
+    if let Err(error) = weaken_imports(&library) {
+        eprintln!("error: {}: {error}", library.display());
+        exit(1);
+    }
     library
 }
 

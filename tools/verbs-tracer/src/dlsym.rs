@@ -6,54 +6,11 @@
 //! each export is a few instructions that ask Rust where to go and then jump there, leaving no
 //! frame.
 
-use crate::exports::find;
+use crate::exports::trampoline::trampoline;
+use crate::exports::{find, libc};
 use crate::loader::glibc::{real, Lookup, Name, RTLD_DEFAULT, RTLD_NEXT};
 use crate::util::os::Errno;
 use std::ffi::{c_char, c_void};
-
-#[cfg(all(preload, target_arch = "x86_64"))]
-macro_rules! jump {
-    () => {
-        "endbr64
-         push rdi; .cfi_adjust_cfa_offset 8
-         push rsi; .cfi_adjust_cfa_offset 8
-         push rdx; .cfi_adjust_cfa_offset 8
-         call {target}
-         pop rdx; .cfi_adjust_cfa_offset -8
-         pop rsi; .cfi_adjust_cfa_offset -8
-         pop rdi; .cfi_adjust_cfa_offset -8
-         jmp rax"
-    };
-}
-
-#[cfg(all(preload, target_arch = "aarch64"))]
-macro_rules! jump {
-    () => {
-        "hint #34
-         stp x0, x1, [sp, #-32]!; .cfi_adjust_cfa_offset 32
-         stp x2, x30, [sp, #16]; .cfi_rel_offset x30, 24
-         bl {target}
-         mov x16, x0
-         ldp x2, x30, [sp, #16]; .cfi_restore x30
-         ldp x0, x1, [sp], #32; .cfi_adjust_cfa_offset -32
-         br x16"
-    };
-}
-
-macro_rules! trampoline {
-    ($name:literal, $target:ident) => {
-        #[cfg(all(preload, any(target_arch = "x86_64", target_arch = "aarch64")))]
-        std::arch::global_asm!(
-            ".pushsection .text; .balign 16",
-            concat!(".globl ", $name, "; .type ", $name, ", %function"),
-            concat!($name, ": .cfi_startproc"),
-            jump!(),
-            concat!(".cfi_endproc; .size ", $name, ", . - ", $name),
-            ".popsection",
-            target = sym $target,
-        );
-    };
-}
 
 trampoline!("dlsym", dlsym_target);
 trampoline!("dlvsym", dlvsym_target);
@@ -71,8 +28,11 @@ unsafe extern "C" fn lookup<const VERSIONED: bool>(
     // SAFETY: These are the program's arguments for that function, with its handle or `RTLD_NEXT`.
     let search = |handle| std::hint::black_box(unsafe { real(VERSIONED)(handle, name, version) });
     // SAFETY: `name` is a string for the length of the call.
-    let Some(export) = find(&unsafe { Name::new(name) }) else {
-        return search(handle);
+    let name = unsafe { Name::new(name) };
+    let Some(export) = find(&name) else {
+        let symbol = search(handle);
+        let hidden = libc::find(&name).filter(|&(real, _)| real == symbol as usize);
+        return hidden.map_or(symbol, |(_, export)| export as *mut c_void);
     };
     let wrapper = export.wrapper as *mut c_void;
     let (original, wrapped) = {
@@ -100,7 +60,10 @@ unsafe extern "C" fn lookup<const VERSIONED: bool>(
 unsafe fn target<const VERSIONED: bool>(handle: *mut c_void, name: *const c_char) -> Lookup {
     // SAFETY: It is not null, so it is a string.
     let name = (!name.is_null()).then(|| unsafe { Name::new(name) });
+    let is_library = ![RTLD_NEXT, RTLD_DEFAULT].contains(&handle);
     match name.as_ref().and_then(find) {
+        // This is how Python and Java call the C library.
+        None if is_library && name.as_ref().and_then(libc::find).is_some() => lookup::<VERSIONED>,
         None => real(VERSIONED),
         // These reach the wrapper by themselves, or are another interposer's way onward.
         Some(_) if handle == RTLD_NEXT => real(VERSIONED),

@@ -6,6 +6,7 @@
 //! sees. So `exports` wraps the few functions that make objects, and `hooks` patches those objects'
 //! tables. `trace` decides what events the data path gives to the `sinks`, and `control` what the
 //! calls that make and change objects give. `ring` is the shared memory of one of the sinks.
+//! `conditions` keeps all of that within the program's limits and its sandbox.
 //!
 //! The crate is compiled twice. With `cfg(preload)` it is the shared library. Without, it is what
 //! the `rdma-trace` command links: it interposes nothing, and holds the shared library as
@@ -22,6 +23,7 @@
     )
 )]
 
+mod conditions;
 mod control;
 #[doc(hidden)]
 pub mod dlsym;
@@ -40,10 +42,14 @@ mod trace;
 mod util;
 mod verbs;
 
+pub use conditions::descriptor::LOWEST_FD;
+pub use conditions::seccomp::{filters as seccomp_filters, VARIABLE as SECCOMP_VARIABLE};
+pub use conditions::untraced::{Untraced, VARIABLE as UNTRACED_VARIABLE};
 pub use sinks::lttng::session_daemon_listens;
+pub use sinks::rehearse;
 pub use sinks::user_events::{name as event_name, Registration};
 pub use sys::{IBV_QPS_ERR as QP_ERROR, IBV_QPS_RESET as QP_RESET};
-pub use util::os::{clock_offset, now, LOWEST_FD};
+pub use util::os::{clock_offset, now};
 
 /// The environment variable that limits the sinks to those it lists, with commas between them.
 pub const SINKS_VARIABLE: &str = "RDMA_TRACE_SINKS";

@@ -2,8 +2,10 @@
 
 //! Counts what the tracer drops, for the `lost` event and for a message when the program exits.
 
+use crate::conditions::seccomp;
 use crate::sys;
 use crate::util::os::{self, FileId};
+use crate::util::procfs::with_text;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::OnceLock;
 
@@ -20,13 +22,14 @@ pub enum Loss {
     Unhooked,
     NoRing,
     Devices,
+    NoLttng,
 }
 
-const TEXTS: [&str; 10] = [
+const TEXTS: [&str; 11] = [
     "user events that could not be defined: another version has registered them; run \
      \"rdma-trace run --unregister\"",
-    "devices not traced by user_events: this process cannot open \
-     /sys/kernel/tracing/user_events_data, as after a change of user",
+    "devices not traced by user_events: this process cannot keep \
+     /sys/kernel/tracing/user_events_data open, as with a low ulimit -Hn or after a change of user",
     "events that user_events refused",
     "posts too long to trace in full",
     "sends not followed to their completion: too many were waiting to be polled",
@@ -36,6 +39,8 @@ const TEXTS: [&str; 10] = [
     "devices that rdma-trace cannot watch: no shared memory could be made; see ulimit -f, -n \
      and -v, and whether memfd_create is allowed",
     "events of devices beyond the 256th",
+    "devices not traced by LTTng: it could harm the program; see ulimit -v, -d, -n and -u, mlockall \
+     and the room in /dev/shm",
 ];
 
 static COUNTS: [AtomicU64; TEXTS.len()] = [const { AtomicU64::new(0) }; TEXTS.len()];
@@ -51,7 +56,7 @@ impl Loss {
             count.fetch_add(1, Relaxed);
         }
         // Only the other sinks could receive the event then, and they have lost nothing.
-        if !matches!(self, Self::Denied | Self::NoRing) {
+        if !matches!(self, Self::Denied | Self::NoRing | Self::NoLttng) {
             UNREPORTED.fetch_add(1, Relaxed);
         }
     }
@@ -77,10 +82,11 @@ extern "C" fn report() {
     for (count, text) in COUNTS.iter().zip(TEXTS) {
         let count = count.load(Relaxed);
         // The descriptor may have become one of the program's data files.
-        if count > 0 && STDERR.get() == Some(&FileId::of(2)) {
+        if count > 0 && !seccomp::is_filtered() && STDERR.get() == Some(&FileId::of(2)) {
             // A closed pipe must not turn the exit into a death by signal.
             os::block_signals();
-            let _ = os::write(2, format!("rdma-trace: lost: {count} {text}\n").as_bytes());
+            let print = |line: &str| os::write(2, line.as_bytes()).ok();
+            with_text(format_args!("rdma-trace: lost: {count} {text}\n"), print);
         }
     }
 }

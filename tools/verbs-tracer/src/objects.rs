@@ -3,6 +3,7 @@
 //! What the events need to know of queue pairs, regions and address handles, and libibverbs' public
 //! structures do not say. All memory is taken when the object is made.
 
+use crate::conditions::limits::Reservation;
 use crate::events::PostSend;
 use crate::loss::Loss;
 use crate::pending::Pending;
@@ -66,6 +67,7 @@ pub struct Batch {
     /// It never grows past the capacity that [`Qp::extend`] gave it.
     pub requests: Vec<PostSend>,
     pub truncated: bool,
+    reserved: Reservation,
 }
 
 impl Qp {
@@ -114,10 +116,12 @@ impl Qp {
         }
         let depth = self.queue().map_or(0, |queue| queue.depth);
         let mut requests = Vec::new();
-        if requests.try_reserve_exact(2 * depth).is_err() {
-            Loss::NoMemory.count();
-        }
-        self.batch(|batch| batch.requests = requests);
+        let reserved = Reservation::new(2 * depth * size_of::<PostSend>());
+        let Some(reserved) = reserved.filter(|_| requests.try_reserve_exact(2 * depth).is_ok())
+        else {
+            return Loss::NoMemory.count();
+        };
+        self.batch(|batch| (batch.requests, batch.reserved) = (requests, reserved));
     }
 
     fn set_queue(&self, queue: Option<Box<SendQueue>>) {

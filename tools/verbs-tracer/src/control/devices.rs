@@ -4,10 +4,11 @@
 
 use super::codes::{Call, Reason};
 use super::failure::{Cause, Outcome, NONE};
-use super::procfs::with_path;
+use crate::conditions;
 use crate::sinks::{self, Device};
 use crate::sys::*;
 use crate::util::os::{self, Errno};
+use crate::util::procfs::with_text;
 use std::ffi::{c_char, c_int};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
@@ -68,7 +69,7 @@ fn examine_node(path: &str, number: u64) -> Option<Cause> {
 }
 
 fn examine_uverbs(number: u64) -> Option<Cause> {
-    with_path(format_args!("{NODES}/uverbs{number}"), |path| {
+    with_text(format_args!("{NODES}/uverbs{number}"), |path| {
         examine_node(path, number)
     })
 }
@@ -115,13 +116,12 @@ fn of_kernel() -> impl Iterator<Item = (u64, Name)> {
 ///
 /// `list` is what that function has just returned.
 pub unsafe fn listed(list: *mut *mut ibv_device) -> *mut *mut ibv_device {
-    let errno = Errno::save();
+    let (errno, mut may_look) = (Errno::save(), false);
+    os::uncancelled(|| may_look = conditions::check().is_ok());
     let entries = (0..).take_while(|_| !list.is_null());
     // SAFETY: A list keeps its devices alive, and ends in a null pointer, at which this stops.
     let devices = entries.map_while(|index| unsafe { (*list.add(index)).as_ref() });
-    let numbers: Vec<_> = devices
-        .map(|device| node_number(&device.dev_name))
-        .collect();
+    let numbers = devices.map(|device| node_number(&device.dev_name));
     let error = if list.is_null() && errno.value != 0 {
         errno.value
     } else {
@@ -129,7 +129,8 @@ pub unsafe fn listed(list: *mut *mut ibv_device) -> *mut *mut ibv_device {
     };
     os::uncancelled(|| {
         let mut explained = false;
-        let left_out = of_kernel().filter(|(number, _)| !numbers.contains(&Some(*number)));
+        let kernels = may_look.then(of_kernel).into_iter().flatten();
+        let left_out = kernels.filter(|(number, _)| !numbers.clone().any(|n| n == Some(*number)));
         for (number, name) in left_out.take(MAX_LEFT_OUT) {
             explained = true;
             explain_early(
@@ -137,7 +138,7 @@ pub unsafe fn listed(list: *mut *mut ibv_device) -> *mut *mut ibv_device {
                 || examine_uverbs(number).or(Some(Reason::NoProvider.of(number))),
             );
         }
-        if numbers.is_empty() && !explained {
+        if numbers.clone().next().is_none() && !explained {
             explain_early(
                 Outcome::new(NO_DEVICE, Call::GetDeviceList, error),
                 examine_kernel,

@@ -6,15 +6,15 @@
 //! the process and to the moment, so they are read here, and only once a call has failed.
 
 use super::codes::{Call, Reason};
-use super::{procfs, report};
+use super::report;
+use crate::conditions::seccomp;
 use crate::events::{CallErr, Event};
 use crate::sinks::{self, Device};
 use crate::util::os::{self, Errno};
+use crate::util::procfs;
 use std::ffi::c_int;
 use std::io::{Error, ErrorKind};
 
-/// `CAP_IPC_LOCK`, which lifts `RLIMIT_MEMLOCK`.
-const IPC_LOCK: u32 = 14;
 /// More than any provider's queues take for one entry, in bytes, and than they take besides.
 const QUEUE_BYTES: (u64, u64) = (1024, 64 << 10);
 
@@ -56,7 +56,7 @@ pub fn kind(error: c_int) -> ErrorKind {
 /// The process's limit on pinned memory, if `bytes` more would exceed it.
 pub fn memlock(bytes: u64) -> Option<Cause> {
     let (allowed, used) = (procfs::memlock_limit()?, procfs::pinned());
-    (used.saturating_add(bytes) > allowed && !procfs::is_capable(IPC_LOCK)).then_some(Cause {
+    (used.saturating_add(bytes) > allowed).then_some(Cause {
         allowed,
         used,
         ..Reason::Memlock.of(bytes)
@@ -119,9 +119,11 @@ impl<'a> Outcome<'a> {
             return;
         }
         let (_errno, mut cause) = (Errno::save(), None);
-        os::uncancelled(|| cause = cgroup(self.device, self.call, self.error).or_else(examine));
+        if !seccomp::is_filtered() {
+            os::uncancelled(|| cause = cgroup(self.device, self.call, self.error).or_else(examine));
+        }
         let event = CallErr {
-            pid: std::process::id(),
+            pid: os::pid(),
             call: self.call as u8,
             lqpn: self.lqpn,
             error: self.error,

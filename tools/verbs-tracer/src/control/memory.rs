@@ -5,9 +5,9 @@
 use super::codes::Reason;
 use super::failure::{kind, memlock, Cause, NONE};
 use super::mr::{Region, Source};
-use super::procfs::{find_line, Mapping};
 use super::query::Context;
 use crate::sys::*;
+use crate::util::procfs::{find_line, Mapping};
 use std::ffi::c_int;
 use std::io::ErrorKind;
 

@@ -11,7 +11,6 @@ pub mod failure;
 mod memory;
 pub mod mr;
 pub mod path;
-mod procfs;
 pub mod qp;
 pub mod query;
 pub mod queues;

@@ -64,7 +64,7 @@ impl Region {
             buffers::registered(mr, self.iova, self.access);
         }
         let event = MrReg {
-            pid: std::process::id(),
+            pid: os::pid(),
             lkey: mr.map_or(u32::MAX, |mr| mr.lkey),
             rkey: mr.map_or(u32::MAX, |mr| mr.rkey),
             addr: self.iova,

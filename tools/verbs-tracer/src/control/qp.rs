@@ -38,7 +38,7 @@ pub unsafe fn created(
     let event = QpCreate {
         lqpn: made.map_or(u32::MAX, |qp| qp.qp_num),
         qp_type: attr.qp_type as u8,
-        pid: std::process::id(),
+        pid: os::pid(),
         sq_sig_all: (attr.sq_sig_all != 0).into(),
         max_send_wr: attr.cap.max_send_wr,
         max_recv_wr: attr.cap.max_recv_wr,

@@ -2,8 +2,10 @@
 
 //! The symbols that the preloaded library interposes. All are on the control path.
 
+pub mod libc;
 mod objectless;
 mod qp;
+pub(crate) mod trampoline;
 
 use crate::control::codes::Call;
 use crate::control::failure::{Cause, Outcome};
@@ -16,7 +18,7 @@ use crate::hooks::{adopt_context, create_cq};
 use crate::loader::glibc::Name;
 use crate::loader::Next;
 use crate::objects::Ah;
-use crate::sinks::emit;
+use crate::sinks::{self, emit};
 use crate::sys::*;
 use crate::util::os::Errno;
 use crate::verbs::{device, Object};
@@ -78,10 +80,10 @@ macro_rules! exports {
 
 exports! {
     "libibverbs": fn ibv_open_device(device: *mut ibv_device) -> *mut ibv_context
-    where real else null_mut() => opened(device, real(device));
+    where real else null_mut() => opened(device, || real(device));
 
     "libibverbs": fn ibv_import_device(fd: c_int) -> *mut ibv_context
-    where real else null_mut() => opened(null_mut(), real(fd));
+    where real else null_mut() => opened(null_mut(), || real(fd));
 
     "libibverbs": fn ibv_alloc_pd(context: *mut ibv_context) -> *mut ibv_pd
     where real else null_mut() => made(context, Call::AllocPd, real(context), |_, _| None);
@@ -185,7 +187,7 @@ exports! {
     where real else -1 => got_event(context, event, real(context, event));
 
     "libmlx5": fn mlx5dv_open_device(device: *mut ibv_device, attr: *mut c_void) -> *mut ibv_context
-    where real else null_mut() => opened(device, real(device, attr));
+    where real else null_mut() => opened(device, || real(device, attr));
 
     "libmlx5": fn mlx5dv_create_cq(
         context: *mut ibv_context, attr: *mut ibv_cq_init_attr_ex, vendor: *mut c_void
@@ -245,8 +247,14 @@ fn unsupported<T>(failure: T) -> T {
 
 /// # Safety
 ///
-/// `device` is null or live, and `context` is what opening it has just returned.
-unsafe fn opened(device: *mut ibv_device, context: *mut ibv_context) -> *mut ibv_context {
+/// `device` is null or live, and `open` returns null or a context of it.
+unsafe fn opened(
+    device: *mut ibv_device,
+    open: impl FnOnce() -> *mut ibv_context,
+) -> *mut ibv_context {
+    // The device may take the last descriptors that the program can have.
+    sinks::start();
+    let context = open();
     let (error, _errno) = (error_of(context), Errno::save());
     // SAFETY: The context is null or open, which is all that `adopt_context` asks.
     unsafe { adopt_context(context) };

@@ -5,14 +5,14 @@
 //! Requests are collected from `ibv_wr_start` on, and reported only once `ibv_wr_complete` has
 //! taken them. In between, the provider's lock keeps other threads off the queue pair.
 
-use super::post::{length, SENDS};
+use super::post::length;
 use super::thunk::hook;
 use crate::events::PostSend;
 use crate::objects::{Ah, Batch, Qp};
 use crate::sinks::{any, Latch};
 use crate::sys::*;
 use crate::trace::{self, Posted, Request, SEND_EVENTS};
-use crate::util::list::List;
+use crate::util::list::{List, POOL};
 use crate::verbs::{device, qp_key};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
@@ -213,7 +213,7 @@ unsafe fn complete(qp: *mut ibv_qp_ex, provider: wr_complete::Function) -> c_int
     // SAFETY: The queue pair is live.
     let (known, device) = unsafe { (known(qp), device((*qp).qp_base.context)) };
     // The batch is copied because the provider lets the next thread in before it returns.
-    List::with(&SENDS, |requests| {
+    List::with(&POOL, |requests| {
         let copy = |batch: &mut Batch| {
             if batch.epoch.take() == Some(BUILDING.epoch()) {
                 let all = batch

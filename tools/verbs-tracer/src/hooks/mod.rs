@@ -11,7 +11,6 @@ mod poll;
 mod post;
 mod thunk;
 
-use crate::sinks;
 use crate::sys::{self, ibv_context};
 use crate::util::os::Errno;
 use std::mem::offset_of;
@@ -30,7 +29,6 @@ pub unsafe fn adopt_context(context: *mut ibv_context) {
         return;
     }
     let _errno = Errno::save();
-    sinks::start();
     crate::trace::remember_process();
     // SAFETY: The context is open, and `extended` vouches for each entry of the larger table.
     unsafe {

@@ -9,16 +9,13 @@ use crate::objects::{Ah, Qp};
 use crate::sinks::any;
 use crate::sys::*;
 use crate::trace::{self, Posted, Request, JOINING, SEND_EVENTS};
-use crate::util::list::{List, Pool, Single};
+use crate::util::list::{List, Single, POOL};
 use crate::verbs::{device, qp_key};
 use std::ffi::c_int;
 use std::mem::offset_of;
 use std::sync::atomic::Ordering::Relaxed;
 
 const RECV_EVENTS: u32 = PostRecv::BIT | PostErr::BIT;
-
-pub(super) static SENDS: Pool<Request<PostSend>> = Pool::new();
-static RECEIVES: Pool<Request<PostRecv>> = Pool::new();
 
 hook!(
     post_send(qp: *mut ibv_qp, wr: *mut ibv_send_wr, bad: *mut *mut ibv_send_wr) -> c_int,
@@ -178,7 +175,7 @@ unsafe fn send<const SINGLE: bool>(
             let request = &mut Single(Request::new(event, first as usize));
             return trace::sends(device, known, request, post);
         }
-        List::with(&SENDS, |requests| {
+        List::with(&POOL, |requests| {
             let mut wr = first;
             while !wr.is_null() && requests.push(copy(wr)) {
                 wr = (*wr).next;
@@ -215,7 +212,7 @@ unsafe fn bind_window(
         rkey: rkey & !0xff | rkey.wrapping_add(1) & 0xff,
         ..PostSend::default()
     };
-    List::with(&SENDS, |requests| {
+    List::with(&POOL, |requests| {
         requests.push(Request::new(event, bind as usize));
         trace::sends(device, known, requests, || Posted {
             // SAFETY: These are the program's arguments for this function.
@@ -236,7 +233,7 @@ unsafe fn receives<const SINGLE: bool>(
     post: impl FnOnce() -> Posted,
 ) -> c_int {
     // SAFETY: The requests are the caller's until the provider has them.
-    List::with(&RECEIVES, |requests| unsafe {
+    List::with(&POOL, |requests| unsafe {
         while SINGLE || !wr.is_null() {
             let event = PostRecv {
                 wr_id: (*wr).wr_id,

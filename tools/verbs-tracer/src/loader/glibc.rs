@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Finds glibc's `dlsym` and `dlvsym`, which this library hides.
+//! Finds the C library's functions that this library hides, such as `dlsym`.
 //!
 //! Allocators and sanitizers call them before they can serve a call themselves, so nothing here
 //! uses libc.
 
 use crate::sys;
 use std::ffi::{c_char, c_void};
+use std::hint::black_box;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -51,7 +52,7 @@ unsafe fn defined_in(object: &sys::link_map, name: &[u8]) -> Option<usize> {
     let base = object.l_addr as usize;
     let letters = name.iter().take_while(|&&byte| byte != 0);
     let hash = letters.fold(5381u32, |h, &b| h.wrapping_mul(33).wrapping_add(b.into()));
-    // SAFETY: This walks the object's dynamic section and GNU hash table as the dynamic linker does.
+    // SAFETY: This walks the object's dynamic section and hash table as the dynamic linker does.
     unsafe {
         let table = |tag: u32| {
             let mut entry = object.l_ld;
@@ -67,18 +68,25 @@ unsafe fn defined_in(object: &sys::link_map, name: &[u8]) -> Option<usize> {
                 address
             })
         };
-        let header = table(sys::DT_GNU_HASH)? as *const u32;
         let symbols = table(sys::DT_SYMTAB)? as *const Symbol;
         let strings = table(sys::DT_STRTAB)? as *const c_char;
+        let address_at = |index: u32| {
+            let symbol = &*symbols.add(index as usize);
+            let is_it = symbol.st_shndx != 0 && Name(strings.add(symbol.st_name as usize)).is(name);
+            is_it.then(|| base + symbol.st_value as usize)
+        };
+        let Some(header) = table(sys::DT_GNU_HASH).map(|table| table as *const u32) else {
+            let [_, symbol_count] = *(table(sys::DT_HASH)? as *const [u32; 2]);
+            return (0..symbol_count).find_map(address_at);
+        };
         let [bucket_count, first_hashed, filter_words, _] = *header.cast::<[u32; 4]>();
         let filter = header.add(4).cast::<usize>();
         let buckets = filter.add(filter_words as usize).cast::<u32>();
         let chains = buckets.add(bucket_count as usize);
         let mut index = *buckets.add(hash.checked_rem(bucket_count)? as usize);
         while index != 0 {
-            let symbol = &*symbols.add(index as usize);
-            if symbol.st_shndx != 0 && Name(strings.add(symbol.st_name as usize)).is(name) {
-                return Some(base + symbol.st_value as usize);
+            if let Some(address) = address_at(index) {
+                return Some(address);
             }
             let last = *chains.add(index.checked_sub(first_hashed)? as usize) & 1 != 0;
             index = if last { 0 } else { index + 1 };
@@ -87,35 +95,82 @@ unsafe fn defined_in(object: &sys::link_map, name: &[u8]) -> Option<usize> {
     None
 }
 
-/// Stands in if glibc's function cannot be found.
-extern "C" fn nothing(_: *mut c_void, _: *const c_char, _: *const c_char) -> *mut c_void {
-    null_mut()
+/// Stands in for a function that cannot be found.
+extern "C" fn nothing() -> usize {
+    0
 }
 
-/// The next definition of `dlvsym` or `dlsym` after this library's.
-pub fn real(versioned: bool) -> Lookup {
-    static FOUND: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+/// The loaded objects that come after this library.
+///
+/// # Safety
+///
+/// The walk ends at libc. The objects up to that were loaded with the program, and are never unloaded.
+unsafe fn later_objects() -> impl Iterator<Item = &'static sys::link_map> {
     extern "C" {
         static _DYNAMIC: c_void;
+        /// Where musl has what glibc has in `_r_debug`. The import that is missing is null.
+        #[cfg(preload)]
+        static _dl_debug_addr: *const sys::r_debug;
+    }
+    let debug = black_box(&raw const sys::_r_debug);
+    // SAFETY: The loader's record and its list are valid for as far as the caller walks.
+    unsafe {
+        #[cfg(preload)]
+        let debug = match black_box(&raw const _dl_debug_addr).as_ref() {
+            Some(&musls) => musls,
+            None => debug,
+        };
+        let first = debug.as_ref().and_then(|debug| debug.r_map.as_ref());
+        std::iter::successors(first, |object| object.l_next.as_ref())
+            .skip_while(|object| object.l_ld.cast_const().cast() != &raw const _DYNAMIC)
+            .skip(1)
+    }
+}
+
+/// The next definition of one of the C library's functions after this library's.
+pub struct Definition {
+    name: &'static str,
+    found: AtomicUsize,
+}
+
+impl Definition {
+    /// `name` ends in a NUL.
+    pub const fn new(name: &'static str) -> Self {
+        let found = AtomicUsize::new(0);
+        Self { name, found }
     }
 
-    let (found, name): (_, &[u8]) = match (versioned, &FOUND) {
-        (false, [found, _]) => (found, b"dlsym\0"),
-        (true, [_, found]) => (found, b"dlvsym\0"),
-    };
-    // SAFETY: The walk ends at libc, and the objects up to that were loaded with the program and
-    // are never unloaded. What it finds is a function of that name.
-    unsafe {
-        if found.load(Relaxed) == 0 {
-            let first = sys::_r_debug.r_map.as_ref();
-            let address = std::iter::successors(first, |object| object.l_next.as_ref())
-                .skip_while(|object| object.l_ld.cast_const().cast() != &raw const _DYNAMIC)
-                .skip(1)
-                .find_map(|object| defined_in(object, name));
-            found.store(address.unwrap_or(nothing as usize), Relaxed);
-        }
-        std::mem::transmute::<usize, Lookup>(found.load(Relaxed))
+    /// The name, with its NUL.
+    pub fn name(&self) -> &'static [u8] {
+        self.name.as_bytes()
     }
+
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        match self.found.load(Relaxed) {
+            0 => self.find(),
+            address => address,
+        }
+    }
+
+    #[cold]
+    fn find(&self) -> usize {
+        // SAFETY: libc has the function, so the walk ends there.
+        let found = unsafe { later_objects().find_map(|object| defined_in(object, self.name())) };
+        let address = found.unwrap_or(nothing as *const () as usize);
+        self.found.store(address, Relaxed);
+        address
+    }
+}
+
+/// The next definition of `dlvsym` or `dlsym`.
+pub fn real(versioned: bool) -> Lookup {
+    static DLSYM: Definition = Definition::new("dlsym\0");
+    static DLVSYM: Definition = Definition::new("dlvsym\0");
+
+    let address = if versioned { &DLVSYM } else { &DLSYM }.address();
+    // SAFETY: It is a function of that name, or one that ignores its arguments and returns null.
+    unsafe { std::mem::transmute::<usize, Lookup>(address) }
 }
 
 /// glibc's `dlsym`, called from this library.
@@ -126,5 +181,5 @@ pub fn real(versioned: bool) -> Lookup {
 #[inline(never)]
 pub unsafe fn real_dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void {
     // SAFETY: Those are the requirements of `dlsym`. `black_box` prevents a tail call.
-    std::hint::black_box(unsafe { real(false)(handle, name, null_mut()) })
+    black_box(unsafe { real(false)(handle, name, null_mut()) })
 }

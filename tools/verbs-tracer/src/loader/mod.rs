@@ -8,7 +8,7 @@ use crate::sys;
 use crate::util::os::Errno;
 use crate::util::table::{Key, Table};
 use glibc::RTLD_NEXT;
-use std::ffi::{c_int, c_void, CStr, CString};
+use std::ffi::{c_int, c_void, CStr};
 use std::ptr::{self, null_mut, NonNull};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -69,8 +69,8 @@ impl Library {
     }
 
     /// The first loaded copy of the library `stem`.
-    fn loaded_like(stem: &str) -> Option<Self> {
-        type Search<'a> = (&'a str, Option<CString>);
+    pub fn loaded_like(stem: &str) -> Option<Self> {
+        type Search<'a> = (&'a str, Vec<u8>);
 
         /// # Safety
         ///
@@ -87,14 +87,17 @@ impl Library {
                     &mut *search.cast::<Search>(),
                 )
             };
-            *result = is_named(path, stem).then(|| path.into());
-            result.is_some().into()
+            let (is_it, path) = (is_named(path, stem), path.to_bytes_with_nul());
+            if is_it && result.try_reserve(path.len()).is_ok() {
+                result.extend(path);
+            }
+            is_it.into()
         }
 
-        let mut search: Search = (stem, None);
+        let mut search: Search = (stem, Vec::new());
         // SAFETY: `visit` gets what it asks for.
         unsafe { sys::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        Self::loaded(&search.1?)
+        Self::loaded(CStr::from_bytes_with_nul(&search.1).ok()?)
     }
 
     fn symbol(&self, name: &CStr) -> Option<NonNull<c_void>> {

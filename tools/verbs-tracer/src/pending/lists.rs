@@ -8,6 +8,7 @@
 //! a link that was read before is unchanged afterwards. A thread may stop at any instruction
 //! without holding up another.
 
+use crate::conditions::limits::Reservation;
 use crate::util::memory::{zeroed, Zeroable};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -140,6 +141,7 @@ struct Place<'a> {
 pub struct Lists<T> {
     lists: Box<[List]>,
     nodes: Box<[Node<T>]>,
+    _reserved: Reservation,
 }
 
 impl<T: Zeroable> Lists<T> {
@@ -147,6 +149,7 @@ impl<T: Zeroable> Lists<T> {
     pub fn new(lists: usize, nodes: usize) -> Option<Self> {
         (nodes < NEXT as usize).then_some(())?;
         Some(Self {
+            _reserved: Reservation::new(lists * size_of::<List>() + nodes * size_of::<Node<T>>())?,
             lists: zeroed(lists)?,
             nodes: zeroed(nodes)?,
         })

@@ -10,9 +10,9 @@
 //! the open file, which a mapping keeps open too. Nobody ever waits for one.
 
 use super::{Owner, Ring, ALL};
+use crate::conditions::{descriptor, limits, locking};
 use crate::events::COUNT;
 use crate::sys;
-use crate::util::os;
 use std::ffi::{c_int, CStr};
 use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind};
@@ -51,18 +51,13 @@ fn checked(result: c_int) -> io::Result<c_int> {
     }
 }
 
-/// The size above which a file earns this process `SIGXFSZ`.
-fn file_size_limit() -> usize {
-    let mut limit = sys::rlimit::default();
-    // SAFETY: `limit` is writable.
-    unsafe { sys::getrlimit(sys::RLIMIT_FSIZE as _, &mut limit) };
-    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
-}
-
 impl RingFile {
-    /// Makes a ring with lanes of at most `bytes`, or as much less as the limit on files demands.
+    /// Makes a ring with lanes of at most `bytes`, or as much less as the process's limits demand.
     pub fn create(bytes: usize, owner: &Owner) -> io::Result<Self> {
-        let (limit, lane) = (file_size_limit(), |slots| slots * size_of::<super::Slot>());
+        // A larger file would earn the process `SIGXFSZ`.
+        let limit = limits::soft(sys::RLIMIT_FSIZE);
+        let limit = limit.min(limits::for_mapping(limits::soft(sys::RLIMIT_AS)));
+        let lane = |slots| slots * size_of::<super::Slot>();
         let fits = |&slots: &usize| Ring::size(slots) <= limit;
         let wanted = |&slots: &usize| slots == super::SLOTS.0 || lane(slots) <= bytes;
         let lengths = (super::SLOTS.0.ilog2()..=super::SLOTS.1.ilog2()).map(|power| 1 << power);
@@ -72,7 +67,7 @@ impl RingFile {
         let flags = sys::MFD_CLOEXEC | sys::MFD_ALLOW_SEALING;
         // SAFETY: `NAME` is a string, and nothing else knows the new descriptor.
         let file = unsafe { File::from_raw_fd(checked(sys::memfd_create(NAME.as_ptr(), flags))?) };
-        let file = os::renumber(file);
+        let file = descriptor::set_aside(file);
         file.set_permissions(Permissions::from_mode(0o600))?;
         file.set_len(size as u64)?;
         // SAFETY: The command takes an integer.
@@ -100,19 +95,11 @@ impl RingFile {
         if seals & SEALS != SEALS || Ring::length(size).is_none() {
             return Err(ErrorKind::InvalidData.into());
         }
-        let access = (sys::PROT_READ | sys::PROT_WRITE) as c_int;
-        let (shared, fd) = (sys::MAP_SHARED as c_int, file.as_raw_fd());
-        // SAFETY: The kernel chooses the address, so no other mapping is replaced.
-        let start = unsafe { sys::mmap(std::ptr::null_mut(), size, access, shared, fd, 0) };
-        let mapped = NonNull::new(start.cast()).filter(|_| start as isize != -1);
-        let mapped = mapped.ok_or_else(io::Error::last_os_error)?;
-        let words = NonNull::slice_from_raw_parts(mapped, size / size_of::<AtomicU64>());
-        // SAFETY: The advice changes no contents. The seals were seen before the size was, so every
-        // page of the mapping stays in the file. `ring` is only lent for as long as `self` lives.
-        let ring = unsafe {
-            sys::madvise(start, size, sys::MADV_DONTDUMP as c_int);
-            Ring::new(words.as_ref())
-        };
+        let mapped = locking::map_unlocked(Some(file.as_fd()), size)?;
+        let words = NonNull::slice_from_raw_parts(mapped.cast(), size / size_of::<AtomicU64>());
+        // SAFETY: The seals were seen before the size was, so every page of the mapping stays in the
+        // file. `ring` is only lent for as long as `self` lives.
+        let ring = unsafe { Ring::new(words.as_ref()) };
         let ring = ring.ok_or(ErrorKind::InvalidData)?;
         Ok(Self { file, words, ring })
     }
@@ -120,6 +107,19 @@ impl RingFile {
     #[inline(always)]
     pub fn ring(&self) -> &Ring<'_> {
         &self.ring
+    }
+
+    /// The bytes of the file, and of its mapping.
+    pub(crate) fn size(&self) -> usize {
+        self.words.len() * size_of::<AtomicU64>()
+    }
+
+    /// # Safety
+    ///
+    /// The ring is never used again, and this is not called again, not even by dropping `self`.
+    pub(crate) unsafe fn unmap(&self) {
+        // SAFETY: This is the mapping of the invariants, which nothing uses any more.
+        unsafe { sys::munmap(self.words.as_ptr().cast(), self.size()) };
     }
 
     /// Takes the page faults of the first lane now, and not on the data path. Linux 5.14 can.
@@ -183,8 +183,7 @@ impl AsFd for RingFile {
 
 impl Drop for RingFile {
     fn drop(&mut self) {
-        let size = self.words.len() * size_of::<AtomicU64>();
-        // SAFETY: This is the mapping of the invariants, and no loan of `ring` outlives `self`.
-        unsafe { sys::munmap(self.words.as_ptr().cast(), size) };
+        // SAFETY: No loan of `ring` outlives `self`.
+        unsafe { self.unmap() };
     }
 }

@@ -225,6 +225,11 @@ impl<'a> Ring<'a> {
         self.enabled().fetch_or((events & ALL).into(), SeqCst);
     }
 
+    /// How often [`Self::enable`] has been called, by the writer or for a reader.
+    pub fn times_enabled(&self) -> u64 {
+        self.enabled().load(SeqCst) >> 32
+    }
+
     /// Has `events` written from now on, whether or not anyone reads them. The ring must be new.
     pub fn pin(&self, events: u32) {
         self.header.pinned.fetch_or(events.into(), SeqCst);
@@ -257,7 +262,7 @@ impl<'a> Ring<'a> {
     ///
     /// A reader makes itself known before it calls [`Self::enable`]. So if `has_reader` misses it,
     /// its call either makes this one fail, or comes afterwards.
-    fn sweep(&self, has_reader: impl Fn(usize) -> bool) {
+    pub(crate) fn sweep(&self, has_reader: impl Fn(usize) -> bool) {
         let before = self.enabled().load(SeqCst);
         let promised = match self.header.offers.load(SeqCst) {
             0 => 0,

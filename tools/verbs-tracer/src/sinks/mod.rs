@@ -7,13 +7,16 @@ mod record;
 mod shm;
 pub mod user_events;
 
+use crate::conditions::{self, limits, locking, seccomp};
 use crate::events::{Event, Lost, COUNT};
 use crate::loss::{self, Loss, UNREPORTED};
+use crate::util::list::POOL;
 use crate::util::lock::Lock;
-use crate::util::os;
+use crate::util::os::{self, Errno};
 use crate::{sys, EXPECTED_VARIABLE, SINKS_VARIABLE};
 use record::{Record, FLAGS, MAX_FIELD_BYTES, NAME_MAX};
 use std::ffi::c_char;
+use std::ptr::null_mut;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -128,36 +131,94 @@ fn write<E: Event>(device: Device, event: &E) -> bool {
     written
 }
 
-/// Connects to the sinks that can be had, or connects again.
+/// Connects to the sinks that can be had harmlessly, or connects again. It leaves `errno` as it is.
 ///
 /// This runs when a device is opened, so a program that uses no RDMA gets no descriptor and no
 /// thread from the tracer.
 pub fn start() {
-    static STATE: Lock<(bool, Option<os::FileId>)> = Lock::new((false, None));
+    start_with(start_others);
+}
 
-    let list = std::env::var(SINKS_VARIABLE);
-    let wanted = |sink| {
-        list.as_ref()
-            .map_or(true, |l| l.split(',').any(|s| s == sink))
+/// As [`start`], for the one sink that then needs no system call.
+pub fn start_ring() {
+    start_with(|_| ());
+}
+
+/// Call this before the program sets `RLIMIT_AS` to `limit`.
+pub fn fit_ring(limit: usize) {
+    limits::restrict_tables(limit);
+    let _errno = Errno::save();
+    os::uncancelled(|| shm::shrink(limits::for_mapping(limit)));
+}
+
+/// The sinks that the environment lists, if it has a list.
+struct Choice(Option<String>);
+
+impl Choice {
+    fn names(&self, sink: &str) -> bool {
+        let mut names = self.0.iter().flat_map(|list| list.split(','));
+        names.any(|name| name == sink)
+    }
+
+    fn allows(&self, sink: &str) -> bool {
+        self.0.is_none() || self.names(sink)
+    }
+}
+
+fn start_others(choice: &Choice) {
+    let denied = choice.allows("user_events") && !user_events::start();
+    if denied && std::env::var_os(EXPECTED_VARIABLE).is_some() {
+        Loss::Denied.count();
+    }
+    if choice.allows("lttng") {
+        lttng::start(choice.names("lttng"));
+    }
+}
+
+fn start_with(others: fn(&Choice)) {
+    static STARTED: Lock<bool> = Lock::new(false);
+
+    let _errno = Errno::save();
+    let start = |started: &mut bool| {
+        if let Err(reason) = conditions::check() {
+            if !shm::has_ring() {
+                reason.tell();
+            }
+            return;
+        }
+        os::learn_pid();
+        limits::restrict_tables(limits::private());
+        let map = |size| locking::map_unlocked(None, size).ok();
+        // SAFETY: The mapping is never removed, and this thread holds the lock.
+        unsafe { POOL.fill(limits::for_mapping(limits::private()), map) };
+
+        let choice = Choice(std::env::var(SINKS_VARIABLE).ok());
+        // `rdma-trace` itself sees a program that offers user_events, but reads only rings.
+        if choice.allows("shm") || choice.allows("user_events") {
+            shm::start();
+        }
+        others(&choice);
+        if !std::mem::replace(started, true) {
+            loss::report_at_exit();
+            // SAFETY: The library is never unloaded, so the handler stays.
+            unsafe { sys::atexit(Some(report_last_losses)) };
+        }
     };
-    os::uncancelled(|| {
-        STATE.with(|(started, file)| {
-            // `rdma-trace` itself sees a program that offers user_events, but reads only rings.
-            if wanted("shm") || wanted("user_events") {
-                shm::start();
-            }
-            let denied = wanted("user_events") && !user_events::start(&FLAGS, file);
-            if denied && std::env::var_os(EXPECTED_VARIABLE).is_some() {
-                Loss::Denied.count();
-            }
-            if !std::mem::replace(started, true) {
-                loss::report_at_exit();
-                if wanted("lttng") {
-                    lttng::start();
-                }
-                // SAFETY: The library is never unloaded, so the handler stays.
-                unsafe { sys::atexit(Some(report_last_losses)) };
-            }
-        });
-    });
+    os::uncancelled(|| STARTED.with(start).unwrap_or_default());
+}
+
+/// Makes the system calls that a traced program may come to make. This is for a process that a
+/// seccomp filter may kill, and that ends afterwards.
+pub fn rehearse() {
+    seccomp::trust_filters();
+    start();
+    shm::sweep();
+    os::block_signals();
+    // These are for a reader that has yet to start.
+    // SAFETY: With no such descriptor, the kernel looks at no other argument.
+    unsafe {
+        sys::geteuid();
+        sys::getsockopt(-1, 0, 0, null_mut(), null_mut());
+        sys::sendmsg(-1, &sys::msghdr::default(), 0);
+    }
 }

@@ -3,19 +3,28 @@
 //! The kernel's user_events: see Documentation/trace/user_events.rst in its source.
 
 use super::record::{Record, FLAGS, MAX_FIELD_BYTES, NAME_MAX};
+use crate::conditions::{descriptor, seccomp};
 use crate::events::{Format, COUNT, FORMATS};
 use crate::loss::Loss;
 use crate::sys;
-use crate::util::os::{self, FileId};
+use crate::util::os;
+use std::ffi::c_int;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU32};
 
 const MOUNTS: [&str; 2] = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 
+/// The signal for I/O that marks the open file as the tracer's. It is the C library's own, so no
+/// program uses it.
+const MARK: c_int = 32;
+
+/// The descriptor. The program may have closed it, and may have a file of its own at that number.
 static FD: AtomicI32 = AtomicI32::new(-1);
+/// The same while the number is above the program's limit, and so can be written to unchecked.
+static UNCHECKED_FD: AtomicI32 = AtomicI32::new(-1);
 static WRITE_INDEX: [AtomicU32; COUNT] = [const { AtomicU32::new(0) }; COUNT];
 
 fn open(name: &str) -> io::Result<File> {
@@ -133,28 +142,45 @@ impl Drop for Registration {
     }
 }
 
-/// Registers the events, unless the descriptor is still open on `registered`. Returns false if
-/// user_events cannot be opened.
-pub(super) fn start(flags: &'static AtomicU32, registered: &mut Option<FileId>) -> bool {
-    if registered.is_some() && *registered == FileId::of(FD.load(Relaxed)) {
-        return true;
-    }
-    FD.store(-1, Relaxed);
-    let Ok(file) = open("user_events_data").map(os::renumber) else {
-        return false;
-    };
-    if registered.is_some() {
-        unregister(&file, flags);
+/// The descriptor, if it is still the tracer's and may be used.
+#[cold]
+fn checked_fd() -> Option<RawFd> {
+    let fd = Some(FD.load(Acquire)).filter(|&fd| fd >= 0 && !seccomp::is_filtered())?;
+    // SAFETY: The command takes no argument, and changes nothing.
+    (unsafe { sys::fcntl(fd, sys::F_GETSIG as c_int) } == MARK).then_some(fd)
+}
+
+/// Call this before the program changes its limit on open files, or sets a seccomp filter.
+pub fn check_each_write() {
+    UNCHECKED_FD.store(-1, Relaxed);
+}
+
+fn connect() -> Option<RawFd> {
+    check_each_write();
+    let file = descriptor::set_aside(open("user_events_data").ok()?);
+    // SAFETY: The command takes an integer. No signal is sent, as the file lacks `O_ASYNC`.
+    let is_marked = unsafe { sys::fcntl(file.as_raw_fd(), sys::F_SETSIG as c_int, MARK) } == 0;
+    (is_marked && descriptor::is_aside(file.as_raw_fd())).then_some(())?;
+    if FD.load(Relaxed) >= 0 {
+        unregister(&file, &FLAGS);
     }
     for (id, (format, index)) in FORMATS.iter().zip(&WRITE_INDEX).enumerate() {
-        match register(&file, flags, id, &definition(format)) {
+        match register(&file, &FLAGS, id, &definition(format)) {
             Ok(number) => index.store(number, Relaxed),
             Err(_) => Loss::Undefined.count(),
         }
     }
-    *registered = FileId::of(file.as_raw_fd());
-    FD.store(file.into_raw_fd(), Release);
-    true
+    FD.store(file.as_raw_fd(), Release);
+    Some(file.into_raw_fd())
+}
+
+/// Registers the events, unless the descriptor is still open. Returns false if user_events cannot
+/// be kept open. The caller holds a lock.
+pub(super) fn start() -> bool {
+    let fd = checked_fd().or_else(connect);
+    let unchecked = fd.filter(|&fd| !descriptor::is_within_limit(fd));
+    UNCHECKED_FD.store(unchecked.unwrap_or(-1), Release);
+    fd.is_some()
 }
 
 /// Writes the index, the place of the name, the integer fields and the name. Returns false if the
@@ -162,7 +188,10 @@ pub(super) fn start(flags: &'static AtomicU32, registered: &mut Option<FileId>) 
 #[inline(always)]
 pub(super) fn write(id: usize, record: &Record) -> bool {
     let (name, len) = record.name;
-    let fd = FD.load(Acquire);
+    let unchecked = Some(UNCHECKED_FD.load(Acquire)).filter(|&fd| fd >= 0);
+    let Some(fd) = unchecked.or_else(checked_fd) else {
+        return !count_loss(id);
+    };
     let index = WRITE_INDEX.get(id).map_or(0, |index| index.load(Relaxed));
     let place = (((len + 1) << 16) | record.fields.len()) as u32;
 
@@ -183,24 +212,26 @@ pub(super) fn write(id: usize, record: &Record) -> bool {
     if let Some(bytes @ [.., _]) = buffer.get_mut(..end - NAME_MAX + len + 1) {
         bytes.last_mut().into_iter().for_each(|nul| *nul = 0);
         if let Err(error) = os::write(fd, bytes) {
-            return !refused(id, fd, &error);
+            return !refused(id, &error);
         }
     }
     true
 }
 
-/// Counts a failed write, and returns true, if the event is still wanted.
+/// Returns whether a failed write has lost an event, and counts it if so.
 #[cold]
-fn refused(id: usize, fd: i32, error: &io::Error) -> bool {
+fn refused(id: usize, error: &io::Error) -> bool {
     // EBADF from an open descriptor means that the event was disabled a moment ago.
-    let bad = error.raw_os_error() == Some(sys::EBADF as i32);
-    if bad && FileId::of(fd).is_some() {
-        return false;
+    let is_disabled = error.raw_os_error() == Some(sys::EBADF as i32) && checked_fd().is_some();
+    if !is_disabled {
+        check_each_write();
     }
-    if bad {
-        // The program closed it, so the number may come to mean one of its files.
-        let _ = FD.compare_exchange(fd, -1, Relaxed, Relaxed);
-    }
+    !is_disabled && count_loss(id)
+}
+
+/// Counts a loss, and returns true, if the event is still wanted.
+#[cold]
+fn count_loss(id: usize) -> bool {
     let wanted = FLAGS.load(Relaxed) & (1 << id) != 0;
     if wanted {
         Loss::Write.count();

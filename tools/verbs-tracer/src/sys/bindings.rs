@@ -185,10 +185,16 @@ pub const EPERM: u32 = 1;
 pub const EBADF: u32 = 9;
 pub const EACCES: u32 = 13;
 pub const ENODEV: u32 = 19;
+pub const EPROTOTYPE: u32 = 91;
 pub const EPROTONOSUPPORT: u32 = 93;
 pub const EOPNOTSUPP: u32 = 95;
+pub const O_NONBLOCK: u32 = 2048;
 pub const F_OFD_GETLK: u32 = 36;
 pub const F_OFD_SETLK: u32 = 37;
+#[cfg(target_arch = "x86_64")]
+pub const O_NOFOLLOW: u32 = 131072;
+pub const F_SETSIG: u32 = 10;
+pub const F_GETSIG: u32 = 11;
 pub const F_ADD_SEALS: u32 = 1033;
 pub const F_GET_SEALS: u32 = 1034;
 pub const F_DUPFD_CLOEXEC: u32 = 1030;
@@ -199,6 +205,7 @@ pub const F_SEAL_SEAL: u32 = 1;
 pub const F_SEAL_SHRINK: u32 = 2;
 pub const F_SEAL_GROW: u32 = 4;
 pub const DT_NULL: u32 = 0;
+pub const DT_HASH: u32 = 4;
 pub const DT_STRTAB: u32 = 5;
 pub const DT_SYMTAB: u32 = 6;
 pub const DT_GNU_HASH: u32 = 1879047925;
@@ -207,17 +214,36 @@ pub const SIG_BLOCK: u32 = 0;
 pub const PROT_READ: u32 = 1;
 pub const PROT_WRITE: u32 = 2;
 pub const MAP_SHARED: u32 = 1;
+pub const MAP_PRIVATE: u32 = 2;
+pub const MAP_ANONYMOUS: u32 = 32;
 pub const MADV_DONTDUMP: u32 = 16;
 pub const MADV_POPULATE_WRITE: u32 = 23;
+pub const MCL_CURRENT: u32 = 1;
+pub const MCL_FUTURE: u32 = 2;
+pub const MCL_ONFAULT: u32 = 4;
+pub const MREMAP_MAYMOVE: u32 = 1;
 pub const MFD_CLOEXEC: u32 = 1;
 pub const MFD_ALLOW_SEALING: u32 = 2;
+pub const MLOCK_ONFAULT: u32 = 1;
+pub const PR_GET_SECCOMP: u32 = 21;
+pub const PR_SET_SECCOMP: u32 = 22;
 pub const AF_UNIX: u32 = 1;
 pub const AF_INET: u32 = 2;
 pub const AF_INET6: u32 = 10;
 pub const SOL_SOCKET: u32 = 1;
 pub const SO_PEERCRED: u32 = 17;
 #[cfg(target_arch = "x86_64")]
-pub const SYS_gettid: u32 = 186;
+pub const SYS_mlock2: u32 = 325;
+#[cfg(target_arch = "x86_64")]
+pub const SYS_mlockall: u32 = 151;
+#[cfg(target_arch = "x86_64")]
+pub const SYS_prctl: u32 = 157;
+#[cfg(target_arch = "x86_64")]
+pub const SYS_prlimit64: u32 = 302;
+#[cfg(target_arch = "x86_64")]
+pub const SYS_seccomp: u32 = 317;
+#[cfg(target_arch = "x86_64")]
+pub const SYS_setrlimit: u32 = 160;
 #[cfg(target_arch = "x86_64")]
 pub const SYS_write: u32 = 1;
 pub const IBV_ACCESS_OPTIONAL_FIRST: u32 = 1048576;
@@ -324,6 +350,7 @@ impl Default for iovec {
         }
     }
 }
+pub type off_t = __off_t;
 pub type pid_t = __pid_t;
 #[repr(C)]
 #[derive(Default, Copy, Clone)]
@@ -353,6 +380,13 @@ pub struct stat {
 }
 unsafe extern "C" {
     pub fn fcntl(__fd: ::core::ffi::c_int, __cmd: ::core::ffi::c_int, ...) -> ::core::ffi::c_int;
+}
+unsafe extern "C" {
+    pub fn posix_fallocate(
+        __fd: ::core::ffi::c_int,
+        __offset: off_t,
+        __len: off_t,
+    ) -> ::core::ffi::c_int;
 }
 pub type Elf64_Half = u16;
 pub type Elf32_Word = u32;
@@ -649,6 +683,12 @@ unsafe extern "C" {
     ) -> ::core::ffi::c_int;
 }
 unsafe extern "C" {
+    pub fn pthread_getcpuclockid(
+        __thread_id: pthread_t,
+        __clock_id: *mut __clockid_t,
+    ) -> ::core::ffi::c_int;
+}
+unsafe extern "C" {
     pub fn pthread_atfork(
         __prepare: ::core::option::Option<unsafe extern "C" fn()>,
         __parent: ::core::option::Option<unsafe extern "C" fn()>,
@@ -690,6 +730,9 @@ unsafe extern "C" {
     ) -> ::core::ffi::c_int;
 }
 unsafe extern "C" {
+    pub fn getenv(__name: *const ::core::ffi::c_char) -> *mut ::core::ffi::c_char;
+}
+unsafe extern "C" {
     pub fn strnlen(__string: *const ::core::ffi::c_char, __maxlen: usize) -> usize;
 }
 unsafe extern "C" {
@@ -725,6 +768,27 @@ unsafe extern "C" {
         __advice: ::core::ffi::c_int,
     ) -> ::core::ffi::c_int;
 }
+unsafe extern "C" {
+    pub fn mlock(__addr: *const ::core::ffi::c_void, __len: usize) -> ::core::ffi::c_int;
+}
+unsafe extern "C" {
+    pub fn munlock(__addr: *const ::core::ffi::c_void, __len: usize) -> ::core::ffi::c_int;
+}
+unsafe extern "C" {
+    pub fn munlockall() -> ::core::ffi::c_int;
+}
+unsafe extern "C" {
+    pub fn mremap(
+        __addr: *mut ::core::ffi::c_void,
+        __old_len: usize,
+        __new_len: usize,
+        __flags: ::core::ffi::c_int,
+        ...
+    ) -> *mut ::core::ffi::c_void;
+}
+unsafe extern "C" {
+    pub fn prctl(__option: ::core::ffi::c_int, ...) -> ::core::ffi::c_int;
+}
 pub const RLIMIT_CPU: __rlimit_resource = 0;
 pub const RLIMIT_FSIZE: __rlimit_resource = 1;
 pub const RLIMIT_DATA: __rlimit_resource = 2;
@@ -756,6 +820,12 @@ pub use self::__rlimit_resource as __rlimit_resource_t;
 unsafe extern "C" {
     pub fn getrlimit(__resource: __rlimit_resource_t, __rlimits: *mut rlimit)
         -> ::core::ffi::c_int;
+}
+unsafe extern "C" {
+    pub fn setrlimit(
+        __resource: __rlimit_resource_t,
+        __rlimits: *const rlimit,
+    ) -> ::core::ffi::c_int;
 }
 pub const SOCK_STREAM: __socket_type = 1;
 pub const SOCK_DGRAM: __socket_type = 2;
@@ -5064,7 +5134,19 @@ pub struct verbs_ex_private {
     pub _address: u8,
 }
 #[cfg(target_arch = "aarch64")]
-pub const SYS_gettid: u32 = 178;
+pub const O_NOFOLLOW: u32 = 32768;
+#[cfg(target_arch = "aarch64")]
+pub const SYS_mlock2: u32 = 284;
+#[cfg(target_arch = "aarch64")]
+pub const SYS_mlockall: u32 = 230;
+#[cfg(target_arch = "aarch64")]
+pub const SYS_prctl: u32 = 167;
+#[cfg(target_arch = "aarch64")]
+pub const SYS_prlimit64: u32 = 261;
+#[cfg(target_arch = "aarch64")]
+pub const SYS_seccomp: u32 = 277;
+#[cfg(target_arch = "aarch64")]
+pub const SYS_setrlimit: u32 = 164;
 #[cfg(target_arch = "aarch64")]
 pub const SYS_write: u32 = 64;
 #[cfg(target_arch = "aarch64")]

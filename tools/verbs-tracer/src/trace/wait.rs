@@ -32,11 +32,11 @@ static SLOTS: [Slot; 64] = [const {
     }
 }; 64];
 
-/// The process that last opened a device, which spares the data path a system call.
+/// The process that last opened a device, and so owns the CQs.
 static PID: AtomicU32 = AtomicU32::new(0);
 
 pub fn remember_process() {
-    PID.store(std::process::id(), Relaxed);
+    PID.store(os::pid(), Relaxed);
 }
 
 /// A completion queue.

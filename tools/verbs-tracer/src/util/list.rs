@@ -1,31 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A list that never allocates: it starts on the stack, and goes on in chunks of a static pool.
+//! A list that never allocates: it starts on the stack, and goes on in chunks of a pool.
 
-use std::cell::UnsafeCell;
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::ops::Range;
+use std::ptr::{null_mut, NonNull};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 const ON_STACK: usize = 16;
 const CHUNK: usize = 256;
 const CHUNKS: usize = 128;
+/// The most that an item may take.
+const ITEM_BYTES: usize = 72;
+const CHUNK_BYTES: usize = CHUNK * ITEM_BYTES;
 
-/// Room for long lists. Its pages cost nothing until one is made.
-pub struct Pool<T> {
+pub static POOL: Pool = Pool::new();
+
+/// Room for long lists. It has none until it is filled.
+///
+/// # Invariants
+///
+/// `start` points to `count` chunks, each used only by the list that set its `taken` flag.
+pub struct Pool {
     taken: [AtomicBool; CHUNKS],
-    chunks: UnsafeCell<MaybeUninit<[[T; CHUNK]; CHUNKS]>>,
+    start: AtomicPtr<c_void>,
+    count: AtomicUsize,
 }
 
-// SAFETY: A chunk is used only by the list that set its `taken` flag.
-unsafe impl<T: Send> Sync for Pool<T> {}
-
-impl<T> Pool<T> {
-    pub const fn new() -> Self {
+impl Pool {
+    const fn new() -> Self {
         Self {
             taken: [const { AtomicBool::new(false) }; CHUNKS],
-            chunks: UnsafeCell::new(MaybeUninit::uninit()),
+            start: AtomicPtr::new(null_mut()),
+            count: AtomicUsize::new(0),
         }
+    }
+
+    /// Takes at most `bytes` from `map`, unless the pool has been filled.
+    ///
+    /// # Safety
+    ///
+    /// `map` gives that many bytes for good, aligned to a page. No other thread fills the pool.
+    pub unsafe fn fill(&self, bytes: usize, map: impl FnOnce(usize) -> Option<NonNull<c_void>>) {
+        let count = (bytes / CHUNK_BYTES).min(CHUNKS);
+        if count > 0 && self.addresses().is_empty() {
+            let Some(start) = map(count * CHUNK_BYTES) else {
+                return;
+            };
+            self.start.store(start.as_ptr(), Relaxed);
+            self.count.store(count, Release);
+        }
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        let bytes = self.count.load(Acquire) * CHUNK_BYTES;
+        let start = self.start.load(Relaxed) as usize;
+        start..start + bytes
     }
 }
 
@@ -34,7 +66,7 @@ impl<T> Pool<T> {
 /// The first `len` items are initialised. The first `held()` of `chunks` are initialised too, and
 /// are the numbers of chunks that this list took from `pool`.
 pub struct List<'pool, T: Copy> {
-    pool: &'pool Pool<T>,
+    pool: &'pool Pool,
     len: usize,
     /// Whether an item was left out for lack of room.
     pub truncated: bool,
@@ -45,7 +77,7 @@ pub struct List<'pool, T: Copy> {
 impl<'pool, T: Copy> List<'pool, T> {
     /// Runs `work` on an empty list.
     #[inline(always)]
-    pub fn with<R>(pool: &'pool Pool<T>, work: impl FnOnce(&mut Self) -> R) -> R {
+    pub fn with<R>(pool: &'pool Pool, work: impl FnOnce(&mut Self) -> R) -> R {
         work(&mut Self {
             pool,
             len: 0,
@@ -65,12 +97,13 @@ impl<'pool, T: Copy> List<'pool, T> {
     ///
     /// `index` is at least `ON_STACK`, and the list has taken the chunk for it.
     unsafe fn pooled(&self, index: usize) -> *mut T {
+        const { assert!(size_of::<T>() <= ITEM_BYTES && CHUNK_BYTES % align_of::<T>() == 0) };
         let index = index - ON_STACK;
         // SAFETY: That chunk's number is initialised, and lies within the pool.
         unsafe {
             let chunk = usize::from(self.chunks.get_unchecked(index / CHUNK).assume_init());
-            let items = self.pool.chunks.get().cast::<T>();
-            items.add(chunk * CHUNK + index % CHUNK)
+            let items = self.pool.start.load(Relaxed).byte_add(chunk * CHUNK_BYTES);
+            items.cast::<T>().add(index % CHUNK)
         }
     }
 
@@ -91,7 +124,8 @@ impl<'pool, T: Copy> List<'pool, T> {
         if (self.len - ON_STACK) % CHUNK == 0 {
             let held = self.held();
             let take = |taken: &AtomicBool| !self.truncated && !taken.swap(true, Acquire);
-            let number = self.pool.taken.iter().position(take);
+            let count = self.pool.count.load(Acquire);
+            let number = self.pool.taken.iter().take(count).position(take);
             let Some((place, number)) = self.chunks.get_mut(held).zip(number) else {
                 self.truncated = true;
                 return false;
@@ -200,7 +234,10 @@ mod tests {
 
     #[test]
     fn lists_share_the_pool_and_give_it_back() {
-        static POOL: Pool<usize> = Pool::new();
+        static POOL: Pool = Pool::new();
+        let map = |size| crate::conditions::locking::map_unlocked(None, size).ok();
+        // SAFETY: The mapping is never removed, and no other test has this pool.
+        unsafe { POOL.fill(usize::MAX, map) };
         let fill = |list: &mut List<usize>, count| (0..count).filter(|&n| list.push(n)).count();
         for _ in 0..2 {
             List::with(&POOL, |outer| {

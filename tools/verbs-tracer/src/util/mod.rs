@@ -6,5 +6,6 @@ pub mod list;
 pub mod lock;
 pub mod memory;
 pub mod os;
+pub mod procfs;
 pub mod shared;
 pub mod table;

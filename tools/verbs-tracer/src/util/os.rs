@@ -2,15 +2,16 @@
 
 //! The little of libc that the tracer uses. What the data path calls is no cancellation point.
 
+use crate::loader::glibc::Definition;
 use crate::sys;
-use std::ffi::{c_int, c_long};
-use std::fs::File;
+use std::ffi::{c_int, c_long, CStr, OsStr};
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, FromRawFd, RawFd};
+use std::os::fd::RawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// The tracer's descriptors have at least this number, if the limit on open files allows.
-pub const LOWEST_FD: RawFd = 200;
+static PID: AtomicU32 = AtomicU32::new(0);
 
 /// Puts `errno` back when dropped.
 pub struct Errno {
@@ -71,10 +72,40 @@ pub fn thread_id() -> usize {
     unsafe { sys::pthread_self() as usize }
 }
 
-/// The id by which the kernel knows this thread.
+/// The id by which the kernel knows this thread. It takes no system call.
 pub fn kernel_thread_id() -> u32 {
-    // SAFETY: The call takes no arguments.
-    unsafe { sys::syscall(sys::SYS_gettid as c_long) as u32 }
+    let mut clock = 0;
+    // SAFETY: The thread is running, and `clock` is writable.
+    unsafe { sys::pthread_getcpuclockid(sys::pthread_self(), &mut clock) };
+    // In the kernel's ABI, a thread's clock is the complement of its id, above three bits of type.
+    !(clock >> 3) as u32
+}
+
+/// Makes [`pid`] right for this process, and for those that it forks.
+pub fn learn_pid() {
+    extern "C" fn in_child() {
+        PID.store(kernel_thread_id(), Relaxed);
+    }
+    if PID.swap(std::process::id(), Relaxed) == 0 {
+        // SAFETY: The library is never unloaded, so the handler stays.
+        unsafe { sys::pthread_atfork(None, None, Some(in_child)) };
+    }
+}
+
+/// The id of this process. It takes no system call.
+pub fn pid() -> u32 {
+    PID.load(Relaxed)
+}
+
+/// Calls `work` with the value of an environment variable, if it is set. It allocates nothing.
+pub fn with_variable<T>(name: &CStr, work: impl FnOnce(&OsStr) -> Option<T>) -> Option<T> {
+    // SAFETY: `name` is a string, and so is a value. A program may not change its environment while
+    // it calls a library such as libibverbs, which reads it too.
+    let value = unsafe {
+        let value = sys::getenv(name.as_ptr());
+        (!value.is_null()).then(|| CStr::from_ptr(value))?
+    };
+    work(OsStr::from_bytes(value.to_bytes()))
 }
 
 /// How far this process's time namespace puts [`now`] ahead of the host's clock.
@@ -95,25 +126,20 @@ pub fn now() -> u64 {
 }
 
 pub fn write(fd: RawFd, bytes: &[u8]) -> io::Result<()> {
-    let number = sys::SYS_write as c_long;
-    // SAFETY: The kernel only reads `bytes`.
-    match unsafe { sys::syscall(number, c_long::from(fd), bytes.as_ptr(), bytes.len()) } {
+    type Syscall = unsafe extern "C" fn(c_long, ...) -> c_long;
+    /// By its name, this would be the tracer's own export.
+    static SYSCALL: Definition = Definition::new("syscall\0");
+
+    let (number, fd) = (sys::SYS_write as c_long, c_long::from(fd));
+    // SAFETY: That is the type of `syscall`, and the kernel only reads `bytes`.
+    let result = unsafe {
+        let syscall = std::mem::transmute::<usize, Syscall>(SYSCALL.address());
+        syscall(number, fd, bytes.as_ptr(), bytes.len())
+    };
+    match result {
         ..0 => Err(io::Error::last_os_error()),
         _ => Ok(()),
     }
-}
-
-/// Moves `file` to a high number. The program then gets the numbers that it would get untraced,
-/// and is unlikely to reuse this one if it closes descriptors that it did not open.
-pub fn renumber(file: File) -> File {
-    let dup = sys::F_DUPFD_CLOEXEC as i32;
-    [1000, LOWEST_FD]
-        .into_iter()
-        // SAFETY: `file` is open.
-        .map(|least: i32| unsafe { sys::fcntl(file.as_raw_fd(), dup, least) })
-        .find(|&fd| fd >= 0)
-        // SAFETY: Nothing else knows the new descriptor.
-        .map_or(file, |fd| unsafe { File::from_raw_fd(fd) })
 }
 
 /// Tells one open file from another.

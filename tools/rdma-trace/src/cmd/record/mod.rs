@@ -188,6 +188,7 @@ fn launch(
     let (size, file) = (args.live.buffer_size, &args.program[0]);
     let mut command = super::run::command(&args.program)?;
     command.envs(size.map(|size| (BUFFER_VARIABLE, size.to_string())));
+    recorder.untraced = Some(super::run::UntracedProcesses::watch(&mut command));
     command.stdout(target.program_output());
     // SIGKILL cannot be passed on. With --duration, the program may have to be left running.
     if args.live.duration.is_none() {

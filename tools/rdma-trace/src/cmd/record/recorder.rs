@@ -4,6 +4,7 @@
 
 use super::file::{RecordingFile, Summary};
 use super::flight::Flight;
+use crate::cmd::run::UntracedProcesses;
 use crate::live::{Stream, Tracing};
 use crate::output::{warn, Destination};
 use crate::sys;
@@ -20,6 +21,7 @@ pub struct Recorder {
     pub flight: Option<Flight>,
     /// The program that was started.
     pub program: Option<Program>,
+    pub untraced: Option<UntracedProcesses>,
     page: Vec<u8>,
     pipes: Vec<(u32, Layout, Stream)>,
     /// The caveats of the samples in the file, which the last repeats for the summary.
@@ -41,6 +43,7 @@ impl Recorder {
             file: RecordingFile::create(&mut session, output, max_size)?,
             flight: None,
             program: None,
+            untraced: None,
             page: Vec::new(),
             pipes: session.open_streams()?,
             caveats: BTreeSet::new(),
@@ -85,6 +88,8 @@ impl Recorder {
     /// Adds to a sample how the session is doing.
     pub fn complete(&mut self, sample: &mut Sample) {
         self.session.add_health(sample);
+        let untraced = self.untraced.iter_mut();
+        sample.blind.extend(untraced.flat_map(|u| u.caveats()));
         if self.flight.is_none() {
             let room = MAX_CAVEATS.saturating_sub(self.caveats.len());
             self.caveats.extend(sample.blind.iter().take(room).cloned());

@@ -112,8 +112,7 @@ fn unpack(directory: &Path) -> Result<PathBuf> {
             .create_new(true)
             .mode(0o644)
             .open(&draft)?;
-        let written = file
-            .write_all(IMAGE)
+        let written = super::without_sigxfsz(|| file.write_all(IMAGE))
             .and_then(|()| file.set_permissions(Permissions::from_mode(0o644)))
             .and_then(|()| fs::rename(&draft, &path));
         written.inspect_err(|_| drop(fs::remove_file(&draft)))?;

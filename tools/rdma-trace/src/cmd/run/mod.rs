@@ -2,8 +2,14 @@
 
 //! `rdma-trace run`.
 
+mod closed;
 mod library;
+mod preload;
 mod program;
+mod seccomp;
+mod untraced;
+
+pub use untraced::UntracedProcesses;
 
 use anyhow::{anyhow, bail, Result};
 use clap::ValueEnum;
@@ -100,8 +106,23 @@ fn explain(error: io::Error) -> String {
     format!("user_events: {error}: {advice}")
 }
 
+/// Runs `work` so that a write beyond `ulimit -f` fails, and does not kill what is to become the program.
+fn without_sigxfsz<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: Ignoring a signal runs no code, and all zeros is a valid `sigaction`.
+    let before = unsafe {
+        let mut before = std::mem::zeroed();
+        libc::sigaction(libc::SIGXFSZ, std::ptr::null(), &mut before);
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        before
+    };
+    let result = work();
+    // SAFETY: This is the action that the kernel gave.
+    unsafe { libc::sigaction(libc::SIGXFSZ, &before, std::ptr::null_mut()) };
+    result
+}
+
 fn warn(message: std::fmt::Arguments) {
-    let _ = writeln!(io::stderr(), "rdma-trace: {message}");
+    let _ = without_sigxfsz(|| writeln!(io::stderr(), "rdma-trace: {message}"));
 }
 
 /// Whether this process was started with `SIGPIPE` ignored, as a service is. Rust's runtime
@@ -132,22 +153,18 @@ pub fn command(argv: &[OsString]) -> Result<Command> {
     let mut command = Command::new(name);
     command.args(arguments);
 
-    let obstacle = program::obstacle(name);
-    if let Some(obstacle) = obstacle {
-        warn(format_args!("{name:?} runs untraced: {obstacle}"));
+    let preload = preload::Preload::for_program(name);
+    if let Some(problem) = preload.problem {
+        warn(format_args!("{name:?} runs untraced: {problem}"));
     }
-    if obstacle.is_none_or(program::Obstacle::tolerates_preload) {
-        match library::find() {
-            Ok(library) => {
-                // The user's own come first: an allocator or a sanitizer may depend on that.
-                let mut preload = std::env::var_os("LD_PRELOAD").unwrap_or_default();
-                preload.push(if preload.is_empty() { "" } else { ":" });
-                preload.push(library);
-                command.env("LD_PRELOAD", preload);
-            }
-            Err(error) => warn(format_args!("{name:?} runs untraced: {error:#}")),
-        }
-    }
+    command.envs(preload.variables);
+    // A recording has no use for LTTng's threads.
+    let sinks = std::env::var_os(SINKS_VARIABLE);
+    command.env(
+        SINKS_VARIABLE,
+        sinks.unwrap_or(Sink::UserEvents.name().into()),
+    );
+    closed::close_again(&mut command);
     if IGNORED_SIGPIPE.load(Relaxed) {
         let ignore = || {
             // SAFETY: Ignoring a signal runs no code.
@@ -169,7 +186,11 @@ pub fn find(name: &OsString) -> io::Result<()> {
 /// Becomes the program, or returns a shell's status for one that cannot be run.
 fn exec(argv: &[OsString], sink: Option<Sink>, history: bool) -> Result<ExitCode> {
     let mut command = command(argv)?;
-    command.envs(sink.map(|sink| (SINKS_VARIABLE, sink.name())));
+    let inherited = std::env::var_os(SINKS_VARIABLE);
+    match sink.map(|sink| sink.name().into()).or(inherited) {
+        Some(sinks) => command.env(SINKS_VARIABLE, sinks),
+        None => command.env_remove(SINKS_VARIABLE),
+    };
     command.envs(history.then_some((HISTORY_VARIABLE, "1")));
     if Registration::available().is_ok() {
         command.env(EXPECTED_VARIABLE, "1");

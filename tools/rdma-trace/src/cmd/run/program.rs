@@ -23,9 +23,9 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
-    /// Whether the program ignores `LD_PRELOAD`, which can then stay for those that it starts.
+    /// Whether the program is undisturbed by `LD_PRELOAD`, which can then stay for those that it starts.
     pub fn tolerates_preload(self) -> bool {
-        matches!(self, Self::Static | Self::Privileged)
+        self != Self::OtherArchitecture
     }
 }
 

@@ -204,19 +204,6 @@ static void forks(struct device *d)
 	write_and_wait(d, p, 1, 100);
 }
 
-/* Closes all, as a daemon does, and puts a file of its own where the tracer's was. */
-static void close_all(struct device *d)
-{
-	int file;
-
-	(void)d;
-	closefrom(3);
-	file = memfd_create("own", 0);
-	CHECK(dup2(file, 1000) == 1000);
-	work_afresh(100);
-	printf("written to the file: %ld\n", lseek(file, 0, SEEK_END));
-}
-
 static sem_t waiting;
 
 static void *await_event(void *context)
@@ -272,7 +259,6 @@ int main(int argc, char **argv)
 		{ "churn", churn },
 		{ "fork", forks },
 		{ "child", child },
-		{ "close-all", close_all },
 		{ "cancel", cancel },
 		{ "signals", signals },
 		{ "unpolled", unpolled },

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! LTTng-UST, loaded at run time if it is installed.
+//! LTTng-UST, loaded at run time if a session daemon listens, or the user has asked for it.
 //!
 //! C programs get their provider from macros. This one fills in the same public structures, and
 //! writes each event to the ring buffer in one piece where the macros write field by field.
@@ -9,16 +9,19 @@ mod describe;
 mod probe;
 
 use super::record::Record;
+use crate::conditions::{limits, locking};
 use crate::events::{COUNT, FORMATS};
 use crate::loader::Library;
+use crate::loss::Loss;
 use crate::sys;
 use describe::{PROVIDER, SIGNATURE};
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{c_int, c_void, CStr};
-use std::fs::{OpenOptions, Permissions};
+use std::fs::{self, OpenOptions, Permissions};
 use std::mem::MaybeUninit;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::os::unix::net::UnixStream;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -26,6 +29,12 @@ use std::sync::atomic::{AtomicI32, AtomicPtr};
 use std::sync::OnceLock;
 
 const LIBRARY: &CStr = c"liblttng-ust.so.1";
+
+/// The least limits under which LTTng is loaded. Its threads take about 150 MiB of address space,
+/// and it has descriptors for each processor.
+const LEAST_MEMORY: u64 = 4 << 30;
+const LEAST_FILES: usize = 1024;
+const LEAST_PROCESSES: usize = 1024;
 
 type Tracepoint = sys::lttng_ust_tracepoint;
 type ForkHook = unsafe extern "C" fn(*mut sys::sigset_t);
@@ -96,39 +105,71 @@ pub fn session_daemon_listens() -> bool {
         variable("LTTNG_UST_APP_PATH"),
     ];
     let name = CStr::from_bytes_until_nul(sys::RT_LTTNG_SOCKET).unwrap_or_default();
-    let listens =
-        |directory: PathBuf| UnixStream::connect(directory.join(&*name.to_string_lossy()));
-    directories
-        .into_iter()
-        .flatten()
-        .any(|d| listens(d).is_ok())
+    // A live stream socket refuses this for its type, at once, even if the daemon is stopped.
+    let listens = |directory: PathBuf| {
+        let path = directory.join(&*name.to_string_lossy());
+        let error = UnixDatagram::unbound().and_then(|socket| socket.connect(path));
+        error.is_err_and(|error| error.raw_os_error() == Some(sys::EPROTOTYPE as c_int))
+    };
+    directories.into_iter().flatten().any(listens)
 }
 
-/// Makes the files on which LTTng waits for a session daemon to start. Left to itself it would
-/// fork to make them, and the program would get a `SIGCHLD` for a child that it never had.
-fn make_wait_files() {
-    // SAFETY: Neither function has preconditions.
-    let (uid, page) = unsafe { (sys::getuid(), sys::getpagesize()) };
+/// Makes a file on which LTTng waits for a session daemon to start. Returns whether it has a page.
+///
+/// Left to itself LTTng would fork to make it, and the program would get a `SIGCHLD` for a child
+/// that it never had. Reading it with no page, and no room for one, would raise `SIGBUS`.
+fn make_wait_file(path: &str, mode: u32) -> bool {
+    // SAFETY: It has no preconditions.
+    let page = unsafe { sys::getpagesize() };
+    let has_page = || fs::metadata(path).is_ok_and(|about| about.blocks() > 0);
+    if !has_page() && limits::soft(sys::RLIMIT_FSIZE) >= page as usize {
+        let mut options = OpenOptions::new();
+        let flags = (sys::O_NONBLOCK | sys::O_NOFOLLOW) as c_int;
+        options.write(true).mode(mode).custom_flags(flags);
+        let made = options.clone().create_new(true).open(path);
+        let made = made.inspect(|file| drop(file.set_permissions(Permissions::from_mode(mode))));
+        let is_new = made.is_ok();
+        if let Ok(file) = made.or_else(|_| options.open(path)) {
+            // SAFETY: The file is open.
+            if unsafe { sys::posix_fallocate(file.as_raw_fd(), 0, page.into()) } != 0 && is_new {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+    has_page()
+}
+
+/// Whether LTTng's threads, descriptors and files take nothing that the program needs.
+fn has_room() -> bool {
+    // SAFETY: It has no preconditions.
+    let uid = unsafe { sys::getuid() };
     let name = CStr::from_bytes_until_nul(sys::RT_LTTNG_WAIT_FILE).unwrap_or_default();
     let shared = format!("/dev/shm/{}", name.to_string_lossy());
-    for (path, mode) in [(format!("{shared}-{uid}"), 0o640), (shared, 0o666)] {
-        let mut options = OpenOptions::new();
-        if let Ok(file) = options.write(true).create_new(true).mode(mode).open(path) {
-            let _ = file.set_len(page as u64);
-            let _ = file.set_permissions(Permissions::from_mode(mode));
-        }
+    limits::private() as u64 >= LEAST_MEMORY
+        && limits::soft(sys::RLIMIT_NOFILE) >= LEAST_FILES
+        && limits::soft(sys::__RLIMIT_NPROC) >= LEAST_PROCESSES
+        && !locking::locks_future()
+        && make_wait_file(&format!("{shared}-{uid}"), 0o640)
+        && make_wait_file(&shared, 0o666)
+}
+
+/// Loads LTTng-UST, unless that has been done, or would serve nobody or do harm.
+pub(super) fn start(is_asked_for: bool) {
+    if API.get().is_some() || !(is_asked_for || session_daemon_listens()) {
+        return;
+    }
+    match Library::loaded(LIBRARY).is_some() || has_room() {
+        true => drop(load()),
+        false => Loss::NoLttng.count(),
     }
 }
 
-/// Loads LTTng-UST and registers the provider. It is called once.
-pub(super) fn start() -> Option<()> {
+/// Loads LTTng-UST and registers the provider.
+fn load() -> Option<()> {
     type RegisterSites = unsafe extern "C" fn(*const *mut Tracepoint, c_int) -> c_int;
     type RegisterProbes = unsafe extern "C" fn(*const sys::lttng_ust_probe_desc) -> *mut c_void;
 
-    // This part of LTTng starts nothing, so it shows whether the rest is there.
-    Library::load(c"liblttng-ust-tracepoint.so.1")?;
     let ours = Library::loaded(LIBRARY).is_none();
-    make_wait_files();
     let library = Library::load(LIBRARY)?;
     // SAFETY: The types are those of LTTng-UST's headers, for this major version of the library.
     let (register_sites, register_probes, api) = unsafe {

@@ -9,12 +9,16 @@ use std::io::{Cursor, Read, Write};
 
 /// A longer line is cut.
 const MAX_LINE: usize = 320;
+/// `CAP_IPC_LOCK`, which lifts `RLIMIT_MEMLOCK`.
+const IPC_LOCK: u32 = 14;
+/// `PF_FORKNOEXEC`, among the flags of `/proc/self/stat`.
+const FORKED: u32 = 0x40;
 
-/// Calls `work` with the path that `parts` make. None if it is too long.
-pub fn with_path<T>(parts: fmt::Arguments, work: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-    let mut path = Cursor::new([0; MAX_LINE]);
-    path.write_fmt(parts).ok()?;
-    work(text(path.get_ref(), path.position() as usize))
+/// Calls `work` with the text that `parts` make. None if it is too long.
+pub fn with_text<T>(parts: fmt::Arguments, work: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    let mut made = Cursor::new([0; MAX_LINE]);
+    made.write_fmt(parts).ok()?;
+    work(text(made.get_ref(), made.position() as usize))
 }
 
 /// The first `length` bytes, as far as they are UTF-8.
@@ -41,7 +45,7 @@ pub fn find_line<T>(path: &str, mut look: impl FnMut(&str) -> Option<T>) -> Opti
 }
 
 /// The number that follows `label` at the start of a line.
-fn number(path: &str, label: &str, radix: u32) -> Option<u64> {
+pub fn number(path: &str, label: &str, radix: u32) -> Option<u64> {
     find_line(path, |line| {
         let word = line.strip_prefix(label)?.split_whitespace().next()?;
         u64::from_str_radix(word, radix).ok()
@@ -50,15 +54,24 @@ fn number(path: &str, label: &str, radix: u32) -> Option<u64> {
 
 /// Whether the process has this capability where the kernel asks for it: in the first user
 /// namespace, which alone maps every user.
-pub fn is_capable(capability: u32) -> bool {
+fn is_capable(capability: u32) -> bool {
     let effective = number("/proc/self/status", "CapEff:", 16).unwrap_or(0);
     let maps_all = |line: &str| Some(line.split_whitespace().eq(["0", "0", "4294967295"]));
     (effective >> capability) & 1 != 0 && find_line("/proc/self/uid_map", maps_all).unwrap_or(true)
 }
 
-/// `RLIMIT_MEMLOCK` in bytes. None if it is unlimited.
+/// `RLIMIT_MEMLOCK` in bytes. None if it is unlimited, or the process is exempt.
 pub fn memlock_limit() -> Option<u64> {
-    number("/proc/self/limits", "Max locked memory", 10)
+    number("/proc/self/limits", "Max locked memory", 10).filter(|_| !is_capable(IPC_LOCK))
+}
+
+/// Whether this process came from `fork` and has not called `exec`, or that cannot be told.
+pub fn is_forked() -> bool {
+    let flags = find_line("/proc/self/stat", |line| {
+        let (_, after_name) = line.rsplit_once(')')?;
+        after_name.split_whitespace().nth(6)?.parse::<u32>().ok()
+    });
+    flags.is_none_or(|flags| flags & FORKED != 0)
 }
 
 /// The bytes that count against that limit.
@@ -74,7 +87,7 @@ pub fn full_cgroup(device: &str, resource: &str) -> Option<(u64, u64)> {
             let mut words = line.strip_prefix(device)?.strip_prefix(' ')?.split(' ');
             words.find_map(|word| word.strip_prefix(resource)?.strip_prefix('=')?.parse().ok())
         };
-        with_path(format_args!("{directory}/{file}"), |path| {
+        with_text(format_args!("{directory}/{file}"), |path| {
             find_line(path, value)
         })
     };
