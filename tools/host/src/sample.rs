@@ -81,7 +81,8 @@ pub struct Sample {
     /// Whether something else has kept events out of the buffer since the last sample.
     #[serde(skip_serializing_if = "is_default")]
     pub switched_off: bool,
-    /// The program that was started, in the first sample after that and in the last.
+    /// The program that was started, in the samples that hold everything, the last, and those
+    /// in which it has more processes.
     #[serde(skip_serializing_if = "is_default")]
     pub program: Option<Program>,
     /// Whether tracing has ended.

@@ -2,6 +2,7 @@
 
 //! Keeps a reader supplied with the rings of this host.
 
+use crate::job::{Job, JobId};
 use crate::listener::{Listener, Offer};
 use crate::scanner::Scanner;
 use crate::Reader;
@@ -22,17 +23,20 @@ const LIGHT_SHARE: f64 = 0.1;
 pub struct Programs {
     pub reader: Reader,
     directory: PathBuf,
+    job: Option<Job>,
     listener: io::Result<Listener>,
     renewed: Instant,
     scanner: Scanner,
 }
 
 impl Programs {
-    /// Attaches to the programs that run, and listens in `directory` for those that start.
-    pub fn start(reader: Reader, directory: &Path) -> Self {
+    /// Attaches to the programs that run, and listens in `directory` for those that start. With a
+    /// `job`, it leaves all others alone.
+    pub fn start(reader: Reader, directory: &Path, job: Option<JobId>) -> Self {
         let mut programs = Self {
             directory: directory.into(),
-            listener: Listener::new(directory, reader.wanted()),
+            job: job.map(Job::new),
+            listener: Listener::new(directory, reader.wanted(), job),
             renewed: Instant::now(),
             scanner: Scanner::start(),
             reader,
@@ -50,7 +54,10 @@ impl Programs {
     fn take_offers(&mut self) {
         let mut missed = Vec::new();
         let each = |offer| match offer {
-            Offer::Ring(ring) => self.reader.add(ring),
+            Offer::Ring(ring) => {
+                self.job.iter_mut().for_each(|job| job.add(ring.pid));
+                self.reader.add(ring);
+            }
             Offer::Withheld { pid, user } => {
                 let reason = "rdma-trace had been stopped or blocked for several seconds";
                 self.reader.caveats.count_unread(user, reason);
@@ -74,7 +81,12 @@ impl Programs {
             Err(_) => {}
         }
         self.take_offers();
-        self.listener = Listener::new(&self.directory, self.reader.wanted());
+        let job = self.job.as_ref().map(|job| job.id);
+        self.listener = Listener::new(&self.directory, self.reader.wanted(), job);
+    }
+
+    fn is_wanted(&mut self, pid: u32) -> bool {
+        self.job.as_mut().is_none_or(|job| job.has(pid))
     }
 
     fn attach(&mut self) {
@@ -83,6 +95,9 @@ impl Programs {
         }
         self.take_offers();
         for ring in self.scanner.take() {
+            if !self.is_wanted(ring.pid) {
+                continue;
+            }
             if let Some(program) = self.reader.open(ring) {
                 // A ring that was offered to us is in the listener by the time that it is opened.
                 self.take_offers();
@@ -101,9 +116,17 @@ impl Programs {
     /// Takes a sample of the host. The owners of its queue pairs are examined for rings.
     pub fn sample(&mut self, sample: &Sample) {
         self.reader.sample(sample);
-        let owners = BTreeSet::from_iter(sample.qps.iter().filter_map(|qp| qp.pid));
-        let unread = owners.into_iter().filter(|&pid| !self.reader.reads(pid));
-        self.scanner.look_at(unread.collect());
+        let mut owners = BTreeSet::from_iter(sample.qps.iter().filter_map(|qp| qp.pid));
+        owners.retain(|&pid| self.is_wanted(pid) && !self.reader.reads(pid));
+        self.scanner.look_at(Vec::from_iter(owners));
+        if let Some(job) = &mut self.job {
+            self.reader.threads().for_each(|thread| job.add(thread));
+        }
+    }
+
+    /// The job's processes and threads that have used RDMA, as of the last sample, if they are known.
+    pub fn processes(&self) -> Option<&BTreeSet<u32>> {
+        self.job.as_ref()?.processes.as_ref()
     }
 
     /// Takes up new programs, and begins a round of the events up to `until`, which has passed.

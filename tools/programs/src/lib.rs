@@ -17,6 +17,7 @@ mod formats;
 mod history;
 mod host;
 mod inventory;
+mod job;
 mod listener;
 mod open;
 mod process;
@@ -27,6 +28,7 @@ mod shares;
 
 pub use formats::{formats, Want, SYSTEM};
 pub use host::Programs;
+pub use job::JobId;
 pub use listener::is_listening;
 pub use open::Found;
 pub use reader::Reader;

@@ -2,8 +2,8 @@
 
 //! The socket to which programs offer their rings as they start.
 
-use crate::{shares, Found};
-use rdma_trace_verbs::ring::{socket_name, wanted_by};
+use crate::{shares, Found, JobId};
+use rdma_trace_verbs::ring::{is_for_us, socket_name, wanted_by};
 use rustix::fs::{AtFlags, Timespec, Timestamps, CWD, UTIME_NOW};
 use rustix::io::Errno;
 use rustix::net::{self, sockopt, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
@@ -73,7 +73,8 @@ fn readers(directory: &Path) -> impl Iterator<Item = (PathBuf, rustix::io::Resul
 
 /// Whether a reader in `directory` would take the ring of a program that this user starts.
 pub fn is_listening(directory: &Path) -> bool {
-    readers(directory).any(|(_, connected)| connected.is_ok())
+    let takes_ours = |path: &Path| path.file_name().is_some_and(is_for_us);
+    readers(directory).any(|(path, connected)| connected.is_ok() && takes_ours(&path))
 }
 
 impl Connection {
@@ -110,7 +111,7 @@ impl Connection {
 
 impl Listener {
     /// Asks programs for the set of `events`, and removes the sockets of readers that were killed.
-    pub fn new(directory: &Path, events: u32) -> io::Result<Self> {
+    pub fn new(directory: &Path, events: u32, job: Option<JobId>) -> io::Result<Self> {
         for (path, _) in readers(directory).filter(|(_, made)| *made == Err(Errno::CONNREFUSED)) {
             let _ = fs::remove_file(path);
         }
@@ -128,7 +129,7 @@ impl Listener {
         listener.socket.set_nonblocking(true)?;
         let mode = if geteuid().is_root() { 0o666 } else { 0o600 };
         fs::set_permissions(&listener.path, Permissions::from_mode(mode))?;
-        let path = directory.join(socket_name(events, unique));
+        let path = directory.join(socket_name(events, unique, job.map(|job| job.0)));
         fs::rename(&listener.path, &path)?;
         (listener.identity, listener.path) = (identity(&path), path);
         Ok(listener)

@@ -25,6 +25,12 @@ fn user_of(thread: u32) -> Option<u32> {
     Some(std::fs::metadata(format!("/proc/{thread}")).ok()?.uid())
 }
 
+pub fn descends_from_us(pid: u32) -> bool {
+    let parent = |&pid: &u32| Some(stat_field(pid, PARENT)? as u32);
+    let mut ancestors = std::iter::successors(Some(pid), parent).take(MAX_ANCESTORS);
+    ancestors.any(|pid| pid == std::process::id())
+}
+
 pub struct Process {
     /// In our namespace. Zero if it has no id there.
     pub pid: u32,
@@ -80,9 +86,6 @@ impl Process {
 
     /// Whether it is of our user and descends from this process, or has ended and so may have.
     pub fn is_ours(&self) -> bool {
-        let parent = |&pid: &u32| Some(stat_field(pid, PARENT)? as u32);
-        let mut ancestors = std::iter::successors(Some(self.pid), parent).take(MAX_ANCESTORS);
-        self.user == geteuid().as_raw()
-            && (ancestors.any(|pid| pid == std::process::id()) || self.stack.is_none())
+        self.user == geteuid().as_raw() && (descends_from_us(self.pid) || self.stack.is_none())
     }
 }

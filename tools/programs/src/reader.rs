@@ -240,6 +240,12 @@ impl Reader {
         self.programs.iter().any(|own| own.process.pid == pid)
     }
 
+    /// The threads whose events have been read.
+    pub(crate) fn threads(&self) -> impl Iterator<Item = u32> + '_ {
+        let running = self.programs.iter().flat_map(|program| &program.threads);
+        running.chain(self.comms.keys()).copied()
+    }
+
     /// Begins a round, of the events up to the time `until`, which has passed.
     pub fn begin(&mut self, until: u64) {
         let is_done = |p: &Program| p.ended && p.lanes.iter().all(|lane| lane.next.is_none());

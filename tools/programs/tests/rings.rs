@@ -3,7 +3,7 @@
 //! Reads rings that this process writes, as it would another's.
 
 use rdma_trace_host::sample::{Device, QueuePair, Sample};
-use rdma_trace_programs::{formats, is_listening, Found, Programs, Reader, Want};
+use rdma_trace_programs::{formats, is_listening, Found, JobId, Programs, Reader, Want};
 use rdma_trace_verbs::events::{Event, Lost, PostRecv, QpCreate, QpDestroy};
 use rdma_trace_verbs::now;
 use rdma_trace_verbs::ring::{offer, Owner, RingFile};
@@ -126,7 +126,7 @@ fn lanes_and_programs_are_merged_by_the_hosts_clock() {
 fn a_program_that_is_gone_before_it_is_read_leaves_its_events_and_its_losses() {
     let _serial = SERIAL.lock();
     let directory = tempfile::tempdir().unwrap();
-    let mut programs = Programs::start(reader(), directory.path());
+    let mut programs = Programs::start(reader(), directory.path(), None);
     assert!(is_listening(directory.path()));
     let writer = ring(0);
     offer(&writer, directory.path());
@@ -146,6 +146,29 @@ fn a_program_that_is_gone_before_it_is_read_leaves_its_events_and_its_losses() {
 }
 
 #[test]
+fn the_reader_of_a_job_is_offered_only_that_job_s_rings() {
+    let _serial = SERIAL.lock();
+    let (directory, job) = (tempfile::tempdir().unwrap(), JobId::random());
+    let mut programs = Programs::start(reader(), directory.path(), Some(job));
+    let mut events_of_a_new_program = || {
+        let writer = ring(0);
+        offer(&writer, directory.path());
+        put(&writer, 0, now(), 7);
+        drop(writer);
+        programs.begin(now());
+        let events = read(&mut programs.reader).len();
+        (is_listening(directory.path()), events)
+    };
+    assert_eq!(events_of_a_new_program(), (false, 0));
+    for job in [job, JobId::random()] {
+        let (name, value) = job.variable();
+        std::env::set_var(name, value);
+        assert_eq!(events_of_a_new_program(), (true, 1));
+    }
+    assert_eq!(programs.processes(), Some(&[std::process::id()].into()));
+}
+
+#[test]
 fn programs_that_made_no_offer_are_found() {
     let _serial = SERIAL.lock();
     let unheard = || {
@@ -155,7 +178,7 @@ fn programs_that_made_no_offer_are_found() {
         writer
     };
     let (directory, early) = (tempfile::tempdir().unwrap(), unheard());
-    let mut programs = Programs::start(reader(), directory.path());
+    let mut programs = Programs::start(reader(), directory.path(), None);
     put(&early, 0, now(), 2);
     programs.begin(now());
     assert_eq!(read(&mut programs.reader), [(2, 0)]);
@@ -218,7 +241,7 @@ fn any_word_can_be_damaged() {
 fn a_reader_whose_socket_is_removed_says_so_and_listens_again() {
     let _serial = SERIAL.lock();
     let directory = tempfile::tempdir().unwrap();
-    let mut programs = Programs::start(reader(), directory.path());
+    let mut programs = Programs::start(reader(), directory.path(), None);
     std::fs::remove_file(socket_in(directory.path())).unwrap();
     assert!(next_caveats(&mut programs)[0].contains("was removed"));
     let writer = ring(0);
@@ -233,7 +256,7 @@ fn a_reader_whose_socket_is_removed_says_so_and_listens_again() {
 fn a_stopped_reader_is_given_no_rings_and_counts_the_programs() {
     let _serial = SERIAL.lock();
     let directory = tempfile::tempdir().unwrap();
-    let mut programs = Programs::start(reader(), directory.path());
+    let mut programs = Programs::start(reader(), directory.path(), None);
     let is_offered = || {
         let writer = ring(0);
         offer(&writer, directory.path());
@@ -267,7 +290,7 @@ fn a_stopped_reader_is_given_no_rings_and_counts_the_programs() {
 fn a_file_that_is_slow_to_close_does_not_hold_up_the_reader() {
     let _serial = SERIAL.lock();
     let directory = tempfile::tempdir().unwrap();
-    let mut programs = Programs::start(reader(), directory.path());
+    let mut programs = Programs::start(reader(), directory.path(), None);
     // Closing this waits until `server` is dropped, as nothing reads what it has to send.
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut slow = TcpStream::connect(server.local_addr().unwrap()).unwrap();

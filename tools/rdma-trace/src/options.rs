@@ -22,6 +22,11 @@ pub struct Live {
     /// Do not use rdma_trace.ko even if it is loaded: watch with the kernel's own events and with kprobes
     #[arg(long)]
     pub no_module: bool,
+
+    /// The one program that is in question. The kernel's events are then missed only where the host
+    /// has use for them.
+    #[arg(skip)]
+    pub job: Option<rdma_trace_programs::JobId>,
 }
 
 impl Live {

@@ -13,7 +13,8 @@ use crate::sys;
 use anyhow::Result;
 use rdma_trace_analysis::{light, subsystems};
 use rdma_trace_host::{sample::Sample, Probe};
-use rdma_trace_programs::{Programs, Reader, Want};
+use rdma_trace_programs::{JobId, Programs, Reader, Want};
+use rdma_trace_verbs::ring;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io;
@@ -65,9 +66,7 @@ pub struct Tracing {
     /// Why the kernel's events are wanted and not traced, and their systems.
     refusal: Option<(String, BTreeSet<String>)>,
     programs: Option<Rc<RefCell<Programs>>>,
-    /// Set this if only the user's own program is in question. The kernel's events are then missed
-    /// only where the host has use for them.
-    pub is_for_program: bool,
+    job: Option<JobId>,
     is_light: bool,
 }
 
@@ -81,7 +80,7 @@ impl Tracing {
             formats: Formats::default(),
             refusal: None,
             programs: None,
-            is_for_program: false,
+            job: None,
             is_light: false,
         })
     }
@@ -153,6 +152,7 @@ impl Tracing {
             Err(error) if ours.is_empty() => return Err(error),
             Err(error) => Self::refused(&error, systems)?,
         };
+        tracing.job = live.job;
         tracing.watch_programs(|format| ours.contains(&format.name).then_some(Want::All));
         Ok(tracing)
     }
@@ -164,7 +164,7 @@ impl Tracing {
             Some((self.add_format(format).id, want))
         });
         if reader.wanted() != 0 {
-            let programs = Programs::start(reader, rdma_trace_verbs::ring::DIRECTORY.as_ref());
+            let programs = Programs::start(reader, ring::DIRECTORY.as_ref(), self.job);
             self.programs = Some(Rc::new(programs.into()));
         }
     }
@@ -307,7 +307,7 @@ impl Tracing {
         if let Some((reason, systems)) = &self.refusal {
             let silent = |system: &String| (system.clone(), reason.clone());
             sample.silent.extend(systems.iter().map(silent));
-            if !self.is_for_program {
+            if self.job.is_none() {
                 let programs = self.whose_programs();
                 sample.blind.push(format!(
                     "The kernel's events were not seen, only those of {programs} traced programs \
@@ -321,6 +321,11 @@ impl Tracing {
             sample.blind.extend(programs.reader.take_caveats());
             programs.sample(sample);
         }
+    }
+
+    /// As [`Programs::processes`].
+    pub fn job_processes(&self) -> Option<BTreeSet<u32>> {
+        self.programs.as_ref()?.borrow().processes().cloned()
     }
 
     /// The ids and names of threads, as the lines of tracefs's `saved_cmdlines`.

@@ -17,7 +17,7 @@ mod tests;
 mod write;
 
 pub use file::{RingFile, LINK};
-pub use offer::{offer, socket_name, wanted_by, DIRECTORY, MAX_ABSENCE};
+pub use offer::{is_for_us, offer, socket_name, wanted_by, DIRECTORY, JOBS_VARIABLE, MAX_ABSENCE};
 pub use read::{has_our_version, Cursor, Entry};
 
 use crate::events::{COUNT, FORMATS};

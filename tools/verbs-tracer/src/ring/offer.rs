@@ -24,11 +24,23 @@ use std::time::Duration;
 pub const DIRECTORY: &str = "/dev/shm";
 /// A reader whose socket is older than this is taken to be stopped.
 pub const MAX_ABSENCE: Duration = Duration::from_secs(5);
+/// The environment variable that lists the jobs which a process is part of, each after a colon.
+pub const JOBS_VARIABLE: &str = "RDMA_TRACE_JOBS";
 const PREFIX: &str = "rdma-trace-reader-";
+const JOB_MARK: &str = "-job-";
 
-/// The name for the socket of a reader that wants `events`.
-pub fn socket_name(events: u32, unique: u64) -> String {
-    format!("{PREFIX}{events:x}-{unique:x}")
+/// The name for the socket of a reader that wants `events`, of all programs or of one job's.
+pub fn socket_name(events: u32, unique: u64, job: Option<u64>) -> String {
+    let job = job.map_or(String::new(), |job| format!("{JOB_MARK}{job:x}"));
+    format!("{PREFIX}{events:x}-{unique:x}{job}")
+}
+
+/// False if the reader behind a socket of this name wants only a job that this process is not in.
+pub fn is_for_us(name: &OsStr) -> bool {
+    let job = name.to_str().and_then(|name| name.split_once(JOB_MARK));
+    job.is_none_or(|(_, job)| {
+        std::env::var(JOBS_VARIABLE).is_ok_and(|jobs| jobs.split(':').any(|own| own == job))
+    })
 }
 
 /// The events that the reader behind a socket of this name wants, if it is a reader's.
@@ -95,7 +107,8 @@ fn send(socket: &OwnedFd, file: Option<BorrowedFd>) -> bool {
 
 /// Offers the ring to the reader behind `entry`, if there is one.
 fn offer_to(file: &RingFile, entry: &DirEntry) -> Option<()> {
-    let events = wanted_by(&entry.file_name())?;
+    let name = entry.file_name();
+    let events = wanted_by(&name).filter(|_| is_for_us(&name))?;
     // Any user can make links to root's socket, and name any events in them.
     let about = entry.metadata().ok();
     let about = about.filter(|about| about.file_type().is_socket())?;

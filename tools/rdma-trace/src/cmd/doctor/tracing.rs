@@ -68,6 +68,7 @@ impl Checks {
             duration: Some(1),
             buffer_size: Some(64 << 10),
             no_module: false,
+            job: None,
         };
         let limits = Limits {
             question: Question::Health,

@@ -18,6 +18,7 @@ use file::Full;
 use flight::Flight;
 use rdma_trace_analysis::{units, Coverage};
 use rdma_trace_host::sample::{Ending, Program, Sample};
+use rdma_trace_programs::JobId;
 use rdma_trace_verbs::BUFFER_VARIABLE;
 use recorder::Recorder;
 use std::ffi::OsString;
@@ -161,8 +162,7 @@ fn reap(program: &Wrapped, deadline: u64) -> Result<Option<ExitStatus>> {
 }
 
 fn start(args: &Args, output: &Destination) -> Result<Recorder> {
-    let mut session = Watch::session(&args.only.sources(), &args.live)?;
-    session.is_for_program = !args.program.is_empty();
+    let session = Watch::session(&args.only.sources(), &args.live)?;
     let mut recorder = Recorder::new(session, output, args.max_size)?;
     if args.flight {
         let (session, memory) = (&recorder.session, FLIGHT_MEMORY.min(args.max_size / 2));
@@ -188,6 +188,7 @@ fn launch(
     let (size, file) = (args.live.buffer_size, &args.program[0]);
     let mut command = super::run::command(&args.program)?;
     command.envs(size.map(|size| (BUFFER_VARIABLE, size.to_string())));
+    command.envs(args.live.job.map(JobId::variable));
     recorder.untraced = Some(super::run::UntracedProcesses::watch(&mut command));
     command.stdout(target.program_output());
     // SIGKILL cannot be passed on. With --duration, the program may have to be left running.
@@ -267,13 +268,14 @@ fn conclude(
     Ok(())
 }
 
-pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
+pub fn run(mut args: Args, out: &mut Out) -> Result<ExitCode> {
     let wraps = !args.program.is_empty();
     if wraps {
         // Asked before the file is made, so that a typing error overwrites nothing.
         if let Err(error) = super::run::find(&args.program[0]) {
             return Ok(cannot_run(&args, error));
         }
+        args.live.job = Some(JobId::random());
         signals::block_all();
         sys::expect_waking()?;
     }

@@ -94,8 +94,15 @@ impl Recorder {
             let room = MAX_CAVEATS.saturating_sub(self.caveats.len());
             self.caveats.extend(sample.blind.iter().take(room).cloned());
         }
+        let has_grown = self.program.as_mut().is_some_and(|program| {
+            let mut processes = self.session.job_processes();
+            processes
+                .iter_mut()
+                .for_each(|all| all.extend([program.pid]));
+            std::mem::replace(&mut program.processes, processes) != program.processes
+        });
         // A reader may begin at any sample that holds everything.
-        if sample.format != 0 || sample.last {
+        if sample.format != 0 || sample.last || has_grown {
             sample.program.clone_from(&self.program);
         }
     }

@@ -90,7 +90,6 @@ impl Wrapped {
     /// program does not run.
     pub fn start(mut command: Command, prepare: impl FnOnce(u32) -> bool) -> io::Result<Self> {
         let hold = sys::Hold::before_exec(&mut command)?;
-        signals::pass_on(&mut command);
         let (status, (started, outcome)) = (Arc::new(OnceLock::new()), channel());
         let ended = Arc::clone(&status);
         std::thread::Builder::new().spawn(move || {

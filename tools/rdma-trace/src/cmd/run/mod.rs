@@ -20,7 +20,6 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Run a program so that its libibverbs calls can be traced
 ///
@@ -125,25 +124,6 @@ fn warn(message: std::fmt::Arguments) {
     let _ = without_sigxfsz(|| writeln!(io::stderr(), "rdma-trace: {message}"));
 }
 
-/// Whether this process was started with `SIGPIPE` ignored, as a service is. Rust's runtime
-/// changes that before `main`, and `Command` changes it again.
-static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
-
-#[used]
-#[link_section = ".init_array"]
-static NOTE_SIGPIPE: extern "C" fn() = {
-    extern "C" fn note() {
-        // SAFETY: All zeros is a valid `sigaction`, and this call only fills it in.
-        let action = unsafe {
-            let mut action = std::mem::zeroed();
-            libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action);
-            action
-        };
-        IGNORED_SIGPIPE.store(action.sa_sigaction == libc::SIG_IGN, Relaxed);
-    }
-    note
-};
-
 /// A command that runs `argv` with the verbs tracer preloaded. If the tracer cannot reach the
 /// program, this says so on standard error, and the command runs it all the same.
 pub fn command(argv: &[OsString]) -> Result<Command> {
@@ -165,15 +145,7 @@ pub fn command(argv: &[OsString]) -> Result<Command> {
         sinks.unwrap_or(Sink::UserEvents.name().into()),
     );
     closed::close_again(&mut command);
-    if IGNORED_SIGPIPE.load(Relaxed) {
-        let ignore = || {
-            // SAFETY: Ignoring a signal runs no code.
-            unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-            Ok(())
-        };
-        // SAFETY: `signal` is async-signal-safe.
-        unsafe { command.pre_exec(ignore) };
-    }
+    crate::signals::pass_on(&mut command);
     Ok(command)
 }
 
