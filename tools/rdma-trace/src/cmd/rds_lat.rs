@@ -85,7 +85,7 @@ fn put_json(line: &mut Vec<u8>, op: &Operation, record: &Record, pid: i64) -> io
         line,
         r#"{{"type":"event","time_ns":{time},"cpu":{cpu},"pid":{pid},"#
     )?;
-    line.extend_from_slice(br#""event":"rs_rds_rdma_lat","fields":"#);
+    line.extend_from_slice(br#""system":"rs_rds","event":"rs_rds_rdma_lat","fields":"#);
     let fields = Fields {
         laddr: String::from_utf8_lossy(op.laddr),
         faddr: String::from_utf8_lossy(op.faddr),

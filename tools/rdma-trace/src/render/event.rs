@@ -84,10 +84,17 @@ impl Printer {
             put_text(&mut text, name.as_bytes(), json);
             [&text, after.as_bytes()].concat()
         };
-        let (title, key) = match json {
-            true => ((",\"event\":\"", "\",\"fields\":{"), (",\"", "\":")),
-            false => ((" ", ":"), (" ", "=")),
+        let (mut title, key) = match json {
+            true => (
+                around((",\"system\":\"", "\""), &format.system),
+                (",\"", "\":"),
+            ),
+            false => (Vec::new(), (" ", "=")),
         };
+        title.extend(match json {
+            true => around((",\"event\":\"", "\",\"fields\":{"), &format.name),
+            false => around((" ", ":"), &format.name),
+        });
         let label = |field: Field| (around(key, &field.name), field);
         let mut fields: Vec<_> = format.fields.into_iter().map(label).collect();
         if let Some((first, _)) = fields.first_mut().filter(|_| json) {
@@ -95,7 +102,7 @@ impl Printer {
         }
         Self {
             json,
-            title: around(title, &format.name),
+            title,
             pid: format.pid,
             fields,
             hasher: hasher.clone(),

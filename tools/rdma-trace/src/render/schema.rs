@@ -10,7 +10,7 @@ pub static CONNECTION: Schema = Schema {
     meaning: "These keys are in ``connection``, ``activity`` and ``packets`` lines, and in the object \
               ``connection`` of a finding or note. Those that do not apply, or are not known, are null.",
     keys: &[
-        ("kind", "``nfs``, ``rds``, ``kernel_qp``, ``user_qp``, ``opfn``, ``cm``, ``device`` or ``process``."),
+        ("kind", "``nfs``, ``nfsd``, ``nvme``, ``nvmet``, ``rds``, ``kernel_qp``, ``user_qp``, ``opfn``, ``cm``, ``device`` or ``process``."),
         ("name", "Such as ``mlx5_0/423`` or ``192.0.2.1:20049``."),
         ("id", "A number that tells apart the lives of one name, as when a QP is reset or its number is used again."),
         ("device qpn peer_qpn", "A QP's device, its number and its peer's."),
