@@ -286,7 +286,7 @@ fn a_stall_has_its_start_and_its_end_and_depends_on_the_threshold() {
         json(&["report", "--older-than", limit, &path(name)])["summary"][0]["verdict"].clone()
     };
     assert_eq!(verdict("nfs-stall-that-ended", "6.2s"), "healthy");
-    assert_eq!(verdict("nfs-slow-disk", "7s"), "healthy");
+    assert_eq!(verdict("nfs-slow-disk", "6s"), "healthy");
 }
 
 #[test]

@@ -65,9 +65,9 @@ impl Heartbeat {
         let writes = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok();
         for control in SCOPE.iter().chain(&["tracing_on"]) {
             let path = instance.path.join(control);
-            writes
-                .iter()
-                .for_each(|fd| drop(inotify::add_watch(fd, &path, WatchFlags::MODIFY)));
+            if let Some(writes) = &writes {
+                let _ = inotify::add_watch(writes, &path, WatchFlags::MODIFY);
+            }
         }
         Ok(Self {
             awaited: Awaited::default(),
