@@ -32,7 +32,8 @@ pub struct Programs {
 impl Programs {
     /// Attaches to the programs that run, and listens in `directory` for those that start. With a
     /// `job`, it leaves all others alone.
-    pub fn start(reader: Reader, directory: &Path, job: Option<JobId>) -> Self {
+    pub fn start(mut reader: Reader, directory: &Path, job: Option<JobId>) -> Self {
+        reader.is_for_job = job.is_some();
         let mut programs = Self {
             directory: directory.into(),
             job: job.map(Job::new),

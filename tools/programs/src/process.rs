@@ -2,7 +2,6 @@
 
 //! The process that has a ring, as the kernel describes it, and the others that it may speak for.
 
-use rustix::process::geteuid;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 
@@ -82,10 +81,5 @@ impl Process {
     pub fn shares_our_pids(&self) -> bool {
         let namespace = |process: &str| std::fs::read_link(format!("/proc/{process}/ns/pid")).ok();
         namespace(&self.pid.to_string()).is_some_and(|theirs| Some(theirs) == namespace("self"))
-    }
-
-    /// Whether it is of our user and descends from this process, or has ended and so may have.
-    pub fn is_ours(&self) -> bool {
-        self.user == geteuid().as_raw() && (descends_from_us(self.pid) || self.stack.is_none())
     }
 }

@@ -64,6 +64,8 @@ pub struct Program {
     pub inode: u64,
     pub owner: Owner,
     pub process: Process,
+    /// Whether this command has started it, as its own user.
+    pub is_ours: bool,
     /// Whether the ids in its events are those of another namespace.
     has_other_pids: bool,
     /// What to add to its times.
@@ -102,6 +104,7 @@ impl Program {
             inode,
             owner,
             process,
+            is_ours: false,
             has_other_pids,
             offset: clock_offset.saturating_sub(owner.clock_offset),
             lanes: (0..LANES).map(lane).collect(),
@@ -219,7 +222,7 @@ impl Program {
             // Its name may still be written.
             _ if name.is_empty() => return,
             Some(place) => Device::Real(place),
-            None if self.process.is_ours() => Device::Private,
+            None if self.is_ours => Device::Private,
             None => Device::Invented,
         };
         let number = usize::from(number);

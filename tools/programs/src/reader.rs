@@ -16,6 +16,7 @@ use anyhow::Result;
 use rdma_trace_host::sample::Sample;
 use rdma_trace_verbs::events::{Event, Lost, FORMATS};
 use rdma_trace_verbs::{clock_offset, now};
+use rustix::process::geteuid;
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,6 +45,8 @@ pub struct Reader {
     layout: Layout,
     encodings: Vec<Option<Encoding>>,
     wanted: u32,
+    /// Whether it is given only the programs that this command has started.
+    pub(crate) is_for_job: bool,
     clock_offset: i64,
     started: u64,
     programs: Vec<Program>,
@@ -84,6 +87,7 @@ impl Reader {
             layout,
             wanted: bits.map(|(e, bit)| u32::from(e.is_some()) << bit).sum(),
             encodings,
+            is_for_job: false,
             clock_offset: clock_offset(),
             started: now(),
             programs: Vec::new(),
@@ -191,6 +195,7 @@ impl Reader {
         if self.is_known(program.inode) {
             return;
         }
+        program.is_ours = self.is_for_job && program.process.user == geteuid().as_raw();
         let is_new = program.time(program.owner.created) > self.started;
         let wanted = self.wanted;
         let is_whole = |program: &Program| {

@@ -32,9 +32,14 @@ fn layout() -> Layout {
 
 /// A reader of `lost` events, which have one field.
 fn reader() -> Reader {
-    Reader::new(layout(), |format| {
+    let mut reader = Reader::new(layout(), |format| {
         (format.name == "rdma_verbs_lost").then_some((77, Want::All))
-    })
+    });
+    reader.sample(&Sample {
+        devices: named("soft0"),
+        ..Sample::default()
+    });
+    reader
 }
 
 fn ring(clock_offset: i64) -> RingFile {

@@ -114,7 +114,7 @@ impl Secrets {
                     .insert([&[0xff, 0xff][..], &address.octets()].concat());
                 self.patterns
                     .insert([&address.octets()[..], &[0; 8]].concat());
-                self.add_number(0xffff << 32 | u64::from(address.to_bits()));
+                self.add_number((0xffff << 32) | u64::from(address.to_bits()));
             }
             IpAddr::V6(address) if address.to_bits() != u128::MAX => {
                 self.patterns.insert(address.to_string().into());

@@ -18,6 +18,9 @@ const CURRENT: c_int = sys::MCL_CURRENT as c_int;
 const FUTURE: c_int = sys::MCL_FUTURE as c_int;
 const ON_FAULT: c_int = sys::MCL_ONFAULT as c_int;
 
+/// The type of `mlockall`.
+pub type LockAll = extern "C" fn(c_int) -> c_int;
+
 static LOCKS_FUTURE: AtomicBool = AtomicBool::new(false);
 
 /// Whether the program has asked for every new mapping to be locked.
@@ -75,7 +78,7 @@ fn for_each_of_program(mut each: impl FnMut(u64, u64)) {
 
 /// Locks the program's own mappings one by one. Returns false, having done nothing, if they cannot
 /// be listed or exceed the limit.
-fn lock_own(flags: c_int, real: impl Fn(c_int) -> c_int) -> bool {
+fn lock_own(flags: c_int, real: LockAll) -> bool {
     let mut total = 0;
     for_each_of_program(|_, size| total += size);
     if total == 0 || procfs::memlock_limit().is_some_and(|limit| total > limit) {
@@ -103,11 +106,11 @@ fn lock_own(flags: c_int, real: impl Fn(c_int) -> c_int) -> bool {
 }
 
 /// Does what `real`, which is `mlockall`, would do if the tracer's mappings were not there.
-pub fn lock_all(flags: c_int, real: impl Fn(c_int) -> c_int) -> c_int {
+pub fn lock_all(flags: c_int, real: LockAll) -> c_int {
     let is_free = || super::has_libc() && !super::seccomp::look_for_filter();
     let is_done = {
         let _errno = Errno::save();
-        flags & !(FUTURE | ON_FAULT) == CURRENT && is_free() && lock_own(flags, &real)
+        flags & !(FUTURE | ON_FAULT) == CURRENT && is_free() && lock_own(flags, real)
     };
     let result = if is_done { 0 } else { real(flags) };
     if result == 0 {

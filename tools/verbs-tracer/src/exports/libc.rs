@@ -66,11 +66,10 @@ observed! {
 }
 
 extern "C" fn lock_all(flags: c_int) -> c_int {
-    type Function = extern "C" fn(c_int) -> c_int;
     // SAFETY: That is the type of `mlockall`, which takes any flags.
-    let real = unsafe { std::mem::transmute::<usize, Function>(mlockall::REAL.address()) };
+    let real = unsafe { std::mem::transmute::<usize, locking::LockAll>(mlockall::REAL.address()) };
     let mut result = 0;
-    os::uncancelled(|| result = locking::lock_all(flags, |flags| real(flags)));
+    os::uncancelled(|| result = locking::lock_all(flags, real));
     result
 }
 
