@@ -7,10 +7,11 @@
 
 use crate::sys;
 use crate::util::{os, procfs};
-use std::ffi::CStr;
+use std::ffi::{c_char, CStr};
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The environment variable that names the FIFO.
@@ -36,6 +37,16 @@ const TEXTS: [&str; 5] = [
      see ulimit -n",
 ];
 
+/// Asks the C library, as a seccomp filter may not let this process read its name from /proc.
+fn program_name() -> Option<&'static str> {
+    extern "C" {
+        static program_invocation_short_name: *mut c_char;
+    }
+    // SAFETY: glibc and musl both have it. It is null, or a string among the program's arguments.
+    let name = unsafe { CStr::from_ptr(NonNull::new(program_invocation_short_name)?.as_ptr()) };
+    name.to_str().ok()
+}
+
 impl Untraced {
     /// Sends this reason and the program's name, unless a reason has been sent already.
     pub(crate) fn tell(self) -> Option<()> {
@@ -46,12 +57,8 @@ impl Untraced {
         let flags = (sys::O_NONBLOCK | sys::O_NOFOLLOW) as i32;
         options.read(true).write(true).custom_flags(flags);
         let mut fifo = os::with_variable(VARIABLE, |path| options.open(path).ok())?;
-        procfs::find_line("/proc/self/comm", |name| self.send(&mut fifo, name))
-            .or_else(|| self.send(&mut fifo, "A process"))
-    }
-
-    fn send(self, fifo: &mut File, name: &str) -> Option<()> {
-        procfs::with_text(format_args!("{} {name}\n", self as u8), |line| {
+        let name = program_name().unwrap_or("A process");
+        procfs::with_text(format_args!("{} {name:.64}\n", self as u8), |line| {
             fifo.write_all(line.as_bytes()).ok()
         })
     }
