@@ -56,7 +56,7 @@ same() {
 	diff -u plain run
 	outcome record "${prefix[@]}" rdma-trace record --force -o record.dat -- "$@"
 	diff -u plain record
-	rdma-trace report --json record.dat >report
+	rdma-trace report --json record.dat >json
 }
 
 # traced COUNT: the recording has that many completions, and nothing was missed.
@@ -64,20 +64,20 @@ traced() {
 	local count
 	count=$(rdma-trace trace -i record.dat rdma_verbs_complete 2>/dev/null | grep -c lat_ns) || true
 	[[ $count == "$1" ]] || fail "$count completions, not $1: $(<record.err)"
-	! grep -E 'untraced|"lost":[1-9]' report
+	! grep -E 'untraced|"lost":[1-9]' json
 }
 
 # untraced REASON: record and the report both say so.
 untraced() {
 	grep "ran untraced: .*$1" record.err
-	grep "ran untraced: .*$1" report
-	grep '"verdict":"unknown"' report
+	grep "ran untraced: .*$1" json
+	grep '"verdict":"unknown"' json
 }
 
 plain_program() {
 	same steps state start work state thread=16 fork start work state
 	traced 3
-	grep '"verdict":"healthy"' report
+	grep '"verdict":"healthy"' json
 }
 
 locked_memory() {
@@ -111,7 +111,7 @@ memory_limits() {
 	untraced 'no memory'
 }
 
-refute_healthy() { grep '"verdict":"unknown"' report; }
+refute_healthy() { grep '"verdict":"unknown"' json; }
 
 other_limits() {
 	local limit

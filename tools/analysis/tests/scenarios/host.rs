@@ -73,6 +73,11 @@ const OTHERS: &[(&str, &str)] = &[
     ),
     ("rpcrdma:xprtrdma_connect", "addr=srv port=p rc=0"),
     ("rpcrdma:xprtrdma_disconnect", "addr=srv port=p"),
+    ("rpcrdma:xprtrdma_op_inject_dsc", "addr=srv port=p"),
+    (
+        "rpcrdma:xprtrdma_wc_send",
+        "cq_id=1 completion_id=1 status=12",
+    ),
     (
         "rpcrdma:xprtrdma_marshal",
         "client_id=1 task_id=1 xid=1 pagelen=0 rtype=0",

@@ -140,6 +140,21 @@ fn an_outage_that_both_providers_tell_of_is_counted_once() {
 }
 
 #[test]
+fn an_injected_disconnect_is_the_cause_of_the_signs_that_follow_it() {
+    let mut host = Host::without("rs_xprtrdma_recovery");
+    host.rpc("WRITE", 0)
+        .feed("xprtrdma_op_inject_dsc; xprtrdma_wc_send; xprt_disconnect_force")
+        .feed("xprtrdma_disconnect; xprtrdma_connect")
+        .wait(1000);
+    let tables = host.report().tables;
+    let regions = tables.iter().find(|table| table.schema.name == "regions");
+    assert_eq!(
+        regions.unwrap().rows[0]["history"][0]["cause"],
+        "forced_disconnect"
+    );
+}
+
+#[test]
 fn the_qps_of_a_reconnect_loop_are_one_line_of_its_evidence() {
     let mut host = Host::new();
     for qpn in 2..32 {

@@ -6,8 +6,8 @@
 if [[ $SUBCOMMAND_VARIANT == program ]]; then
 	WRAPPER=(rdma-trace record -o recording.dat --)
 	watch_begin() { :; }
-	# This ends the program too.
-	watch_end() { has_ended "$WORKER" || { kill -INT "$WORKER" && within 10000 has_ended "$WORKER"; }; }
+	# The recording is completed at once, even if the program cannot end.
+	watch_end() { has_ended "$WORKER" || { kill "$WORKER" && within 10000 has_text output 'rdma-trace: wrote'; }; }
 else
 	watch_begin() { start_command watcher record -o recording.dat; }
 fi

@@ -139,7 +139,9 @@ impl Outages {
         requests: Option<String>,
         is_blind: bool,
     ) {
-        let signs = failure.into_iter().chain(self.sign.take());
+        // An injected disconnect comes back as an event of the connection manager's.
+        let injected = self.injected.map(|time| (time, FORCED, 0));
+        let signs = [failure, self.sign.take(), injected].into_iter().flatten();
         let first = signs.filter(|sign| now - sign.0 <= SECOND).min();
         let (time_ns, cause, status) = first.unwrap_or((now, FORCED, 0));
         let recovery = Recovery {

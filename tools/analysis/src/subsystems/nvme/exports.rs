@@ -36,7 +36,8 @@ fn offered() -> [BTreeSet<String>; 2] {
     let mut offered = [BTreeSet::new(), BTreeSet::new()];
     for port in names_in(format!("{CONFIG}/ports")) {
         let is_other = read(format!("{CONFIG}/ports/{port}/addr_trtype")) != "rdma";
-        offered[usize::from(is_other)].extend(names_in(format!("{CONFIG}/ports/{port}/subsystems")));
+        offered[usize::from(is_other)]
+            .extend(names_in(format!("{CONFIG}/ports/{port}/subsystems")));
     }
     offered
 }
@@ -58,7 +59,11 @@ fn block_size(namespace: &str, path: &str) -> u64 {
     };
     let (major, minor) = (rustix::fs::major(number), rustix::fs::minor(number));
     // A partition has its disk's queue.
-    let size = |up| read(format!("/sys/dev/block/{major}:{minor}/{up}queue/logical_block_size"));
+    let size = |up| {
+        read(format!(
+            "/sys/dev/block/{major}:{minor}/{up}queue/logical_block_size"
+        ))
+    };
     size("").parse().or(size("../").parse()).unwrap_or(0)
 }
 

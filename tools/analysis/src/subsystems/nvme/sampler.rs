@@ -41,7 +41,10 @@ impl Controller {
     pub fn sizes(&self) -> impl Iterator<Item = ((u32, Option<u32>), u64)> + '_ {
         let each = self.block_sizes.iter();
         let each = each.map(|(&nsid, &size)| (Some(nsid), size));
-        let first = self.block_sizes.is_empty().then_some((None, self.block_size));
+        let first = self
+            .block_sizes
+            .is_empty()
+            .then_some((None, self.block_size));
         let known = each.chain(first).filter(|&(_, size)| size > 0);
         known.map(|(nsid, size)| ((self.id, nsid), size))
     }

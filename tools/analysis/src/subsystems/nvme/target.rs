@@ -174,7 +174,9 @@ impl Target {
 
     pub fn forget(&mut self) {
         self.others.clear();
-        self.controllers.values_mut().for_each(|own| own.commands.clear());
+        self.controllers
+            .values_mut()
+            .for_each(|own| own.commands.clear());
     }
 
     pub fn look(&mut self, model: &mut Model) {

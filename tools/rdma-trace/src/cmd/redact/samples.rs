@@ -27,7 +27,7 @@ enum Shape {
 
 const WAITING: Shape = Struct(&[("count age_ns at_least", Plain), ("request", Str(Term))]);
 const PROCESS: Shape = Struct(&[
-    ("pid tid since status signal", Plain),
+    ("pid tid processes since status signal", Plain),
     ("name comm", Str(Process)),
     ("activity wchan", Str(Term)),
     ("cgroup", Str(Path)),

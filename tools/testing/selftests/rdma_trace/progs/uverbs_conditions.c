@@ -101,7 +101,7 @@ static void child(long unused)
 	(void)unused;
 	if (fork()) {
 		CHECK(wait(&status) > 0);
-		printf("child: %#x\n", status);
+		printf("forked: %#x\n", status);
 		exit(0);
 	}
 }
@@ -117,13 +117,15 @@ static void take(long mib)
 /* Leaves nothing for malloc(). */
 static void exhaust(long unused)
 {
-	static void *volatile last;
+	void *last;
 
 	(void)unused;
 	for (size_t size = 1 << 20; size; size /= 2)
-		do
+		do {
 			last = malloc(size);
-		while (last);
+			/* The compiler must not leave the call out. */
+			asm volatile("" : "+r"(last));
+		} while (last);
 }
 
 static void list_devices(long unused)
@@ -141,7 +143,7 @@ static void lock(long flags)
 /* As Python and Java do. */
 static void lock_by_name(long flags)
 {
-	int (*function)(int) = dlsym(dlopen("libc.so.6", RTLD_NOW), "mlockall");
+	int (*function)(int flags) = dlsym(dlopen("libc.so.6", RTLD_NOW), "mlockall");
 
 	show("mlockall", function(flags));
 }
