@@ -132,7 +132,7 @@ fn read(path: impl AsRef<Path>) -> Vec<u8> {
 #[test]
 fn no_damage_to_a_page_of_a_sound_recording_gives_a_finding() {
     use Damage::*;
-    let mut tried = 0;
+    let (mut tried, mut wrong) = (0, Vec::new());
     for path in files_in(RECORDINGS.as_ref()) {
         let stored = read(&path);
         let whole = report(&stored).unwrap();
@@ -158,15 +158,17 @@ fn no_damage_to_a_page_of_a_sound_recording_gives_a_finding() {
                     };
                     let case = format!("{path:?}, {kind:?} at {at} of {}", bytes.len());
                     let findings = Vec::from_iter(report.findings.iter().map(|f| &f.summary));
-                    assert!(findings.is_empty(), "{case}: {findings:?}");
                     let lacks_events = report.coverage.events < whole.coverage.events;
                     let is_healthy = report.verdict() == Verdict::Healthy;
-                    assert!(!(first > 0 && lacks_events && is_healthy), "{case}");
+                    if !findings.is_empty() || first > 0 && lacks_events && is_healthy {
+                        wrong.push(format!("{case}: {findings:?}"));
+                    }
                     tried += 1;
                 }
             }
         }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     assert!(tried > 2000, "{tried}");
 }
 

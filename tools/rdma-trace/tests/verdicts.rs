@@ -73,6 +73,11 @@ const CASES: &[Case] = &[
     ("stopped-at-max-size", "unknown", &[], &[]),
     ("qp-armed-late", "problems", &["unpolled_completion this_host"], &["armed the CQ too late"]),
     ("qp-waits-for-one-that-exited", "problems", &["peer_gone peer"], &["has ended or closed it", "waits for a completion"]),
+    // With their samples on a CPU of their own.
+    ("nfs-unmount", "healthy", &[], &[]),
+    ("nvme-two-transports", "healthy", &[], &[]),
+    ("rank-beside-its-peer", "healthy", &[], &[]),
+    ("rping-healthy", "healthy", &[], &[]),
     // Setting up.
     ("cm-bind-without-device", "problems", &["setup_failed this_host"], &["192.0.2.1:7174", "No RDMA device is on the interface", "rping[278] exited"]),
     ("cm-mount-no-device", "problems", &["connect_failed this_host"], &["no RDMA device is on the route to the address (plain)"]),
@@ -206,6 +211,14 @@ fn sends_from_128_threads_with_one_wr_id_are_each_counted_once() {
     let rows = &report("qp-128-threads")["connection"];
     let counts = Vec::from_iter(rows.iter().map(|row| (&row["ops"], &row["waiting"])));
     assert_eq!(counts, [(&512.into(), &Value::Null); 2]);
+}
+
+#[test]
+fn an_nvme_target_counts_what_its_host_does_and_nothing_of_tcp() {
+    let rows = &report("nvme-two-transports")["connection"];
+    let counts = Vec::from_iter(rows.iter().map(|row| (&row["ops"], &row["bytes"])));
+    let bytes = 312 * 8192 + 20 * 16384 + 3 * 4096;
+    assert_eq!(counts, [(&335.into(), &bytes.into()); 2]);
 }
 
 #[test]

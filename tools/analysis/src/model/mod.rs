@@ -158,6 +158,8 @@ pub(crate) struct Model {
     pub served: Exchanges,
     /// The ids of the latest programs that failed or were killed.
     pub failed_programs: VecDeque<u32>,
+    /// When events were last found to be missing.
+    last_gap: Option<u64>,
 }
 
 impl Model {
@@ -176,6 +178,7 @@ impl Model {
             called: Exchanges::default(),
             served: Exchanges::default(),
             failed_programs: VecDeque::new(),
+            last_gap: None,
         }
     }
 

@@ -233,21 +233,26 @@ unsafe fn receives<const SINGLE: bool>(
     post: impl FnOnce() -> Posted,
 ) -> c_int {
     // SAFETY: The requests are the caller's until the provider has them.
-    List::with(&POOL, |requests| unsafe {
-        while SINGLE || !wr.is_null() {
+    unsafe {
+        let copy = |wr: *const ibv_recv_wr| {
             let event = PostRecv {
                 wr_id: (*wr).wr_id,
                 num_sge: (*wr).num_sge,
                 rqn,
                 is_srq: is_srq.into(),
             };
-            if !requests.push(Request::new(event, wr as usize)) || SINGLE {
-                break;
-            }
-            wr = (*wr).next;
+            Request::new(event, wr as usize)
+        };
+        if SINGLE {
+            return trace::receives(device(context), &Single(copy(wr)), post);
         }
-        trace::receives(device(context), requests, post)
-    })
+        List::with(&POOL, |requests| {
+            while !wr.is_null() && requests.push(copy(wr)) {
+                wr = (*wr).next;
+            }
+            trace::receives(device(context), requests, post)
+        })
+    }
 }
 
 /// # Safety

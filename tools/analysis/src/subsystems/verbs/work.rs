@@ -349,6 +349,7 @@ impl Verbs {
             return;
         };
         let (slot, status) = (qp.slot, abi::status(failure.status));
+        let may_be_closing = qp.closing || model.follows_gap();
         let life = &mut model.lives[slot];
         failure.succeeded = life.count(|traffic| traffic.ops + traffic.receives);
         failure.closes_seen = qp.is_announced();
@@ -365,7 +366,7 @@ impl Verbs {
             });
             (
                 Test::Flushed,
-                !qp.closing && (from_complete || keeps_receives),
+                !may_be_closing && (from_complete || keeps_receives),
             )
         } else {
             if qp.work.errors.count(from_complete) > 0 {
