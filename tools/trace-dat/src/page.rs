@@ -128,6 +128,11 @@ impl Layout {
         tag.unwrap_or(0)
     }
 
+    /// Whether a page that has been tagged is of another CPU than this.
+    pub(crate) fn is_foreign(&self, page: &[u8], cpu: u32) -> bool {
+        self.long == 8 && self.tag_of(page) != cpu
+    }
+
     /// The events of one page.
     pub fn records<'a>(&self, page: &'a [u8], cpu: u32) -> impl Iterator<Item = Record<'a>> {
         let mut walk = self.walk(page, 0);

@@ -172,7 +172,13 @@ impl Recording {
             events: found.events,
             rest,
             scale: found.scale,
-            merge: Merge::new(streams.map(|s| (s.cpu, s.layout, s.start(&source, count)))),
+            merge: Merge::new(streams.map(|s| {
+                (
+                    s.cpu,
+                    s.layout,
+                    s.start(&source, count, found.events.is_some()),
+                )
+            })),
             source,
         })
     }

@@ -72,14 +72,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Starts reading, as one of `streams` that share the memory.
-    pub fn start(self, source: &Rc<Source>, streams: usize) -> Stream {
+    /// Starts reading, as one of `streams` that share the memory. Only our own writer tags pages.
+    pub fn start(self, source: &Rc<Source>, streams: usize, is_tagged: bool) -> Stream {
         let ahead = (READ_AHEAD.0 / streams).clamp(1, READ_AHEAD.1);
         Stream {
             source: source.clone(),
             step: ahead.next_multiple_of(self.layout.size()) as u64,
             chunk_limit: CHUNK_BUDGET / streams.max(16),
             layout: self.layout,
+            tag: is_tagged.then_some(self.cpu),
             previous: Vec::new(),
             place: self.place,
             chunks: None,
@@ -92,6 +93,8 @@ impl Plan {
 pub struct Stream {
     source: Rc<Source>,
     layout: Layout,
+    /// The CPU that each page should name, if pages do.
+    tag: Option<u32>,
     /// The last page of the last buffer, as it was in the file.
     previous: Vec<u8>,
     place: Place,
@@ -105,11 +108,16 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// Marks as damaged each page that is blank, goes back in time, or repeats the one before it.
+    /// Marks as damaged each page that is blank or another CPU's, goes back in time, or repeats the
+    /// one before it.
     fn check(&mut self, buffer: &mut [u8]) {
         let layout = self.layout;
         let (mut previous, mut bad) = (&self.previous[..], Vec::new());
         for (index, page) in buffer.chunks_exact(layout.size()).enumerate() {
+            if self.tag.is_some_and(|cpu| layout.is_foreign(page, cpu)) {
+                bad.push(index);
+                continue;
+            }
             let goes_back = layout.time(page) < layout.time(previous);
             if layout.is_blank(page) || goes_back || page == previous {
                 self.is_disordered |= goes_back && !layout.is_blank(page);
