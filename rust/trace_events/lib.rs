@@ -33,6 +33,7 @@
 // Every function here is generic, `const` or `#[inline]`, and there is no static. The crate thus
 // has no object code to link, and any number of modules, built in or not, can use it.
 
+mod address;
 // patch: probe
 mod probe;
 #[doc(hidden)]
@@ -41,6 +42,7 @@ pub mod raw;
 // patch: watcher
 mod watcher;
 
+pub use address::Address;
 // patch: probe
 pub use probe::Probe;
 pub use trace_events_macros::trace_events;

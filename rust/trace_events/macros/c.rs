@@ -341,6 +341,18 @@ fn exports(class: &Class, event: &Event) -> String {
     code
 }
 
+/// The kernel defines the system's name as a string, which only an event uses. GCC warns of that
+/// under `W=1` if the block has nothing but bare tracepoints.
+fn without_unused_name(block: &Block, define: String) -> String {
+    if block.events.iter().any(|event| !event.bare) {
+        return define;
+    }
+    format!(
+        "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused-const-variable\"\n\
+         {define}#pragma GCC diagnostic pop\n"
+    )
+}
+
 // patch: watcher
 /// If the block has a watcher, gives the classes that `define` makes a `reg` function that tells
 /// it, and a `raw_init` that restricts perf. `DECLARE_EVENT_CLASS()` has no argument for either.
@@ -409,6 +421,7 @@ pub(crate) fn generate(block: &Block) -> Option<String> {
         format!("#define {id}_reading\n#include <trace/define_trace.h>\n#undef {id}_reading\n");
     // patch: watcher
     let define = watched(block, first, define);
+    let define = without_unused_name(block, define);
     let define = hiding(system.split('-'), define);
 
     Some(format!(

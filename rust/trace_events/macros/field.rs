@@ -43,6 +43,8 @@ const INTS: &[(&str, Int)] = &[
     ("Pid", Int::PID),
     ("pid_t", Int::PID),
     ("dev_t", Int::DEV),
+    ("dma_addr_t", Int::new("u64", "dma_addr_t")),
+    ("phys_addr_t", Int::new("u64", "phys_addr_t")),
     ("gfp_t", Int::new("u32", "gfp_t")),
     ("gid_t", Int::new("u32", "gid_t")),
     ("ino_t", Int::new("usize", "ino_t")),

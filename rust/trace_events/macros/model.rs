@@ -48,6 +48,8 @@ pub(crate) struct Table {
 
 pub(crate) struct Entry {
     pub(crate) attrs: Vec<Attribute>,
+    /// Its `#[cfg]`s, which go on each of its uses too.
+    pub(crate) conditions: Vec<Attribute>,
     pub(crate) ident: Ident,
     pub(crate) value: Option<Expr>,
     pub(crate) text: String,

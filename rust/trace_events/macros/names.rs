@@ -19,10 +19,11 @@ const RESERVED: &str = "\
 /// Macros with arguments that `TRACE_EVENT` or the shim expands. They do no harm as a name.
 const FUNCTION_MACROS: &str = "\
     arch_raw_cpu_ptr barrier compiletime_assert cpu_online cpumask_bits current_thread_info \
-    debug_smp_processor_id do_div guard is_signed_type likely likely_notrace memcpy memset \
-    offsetof offsetofend per_cpu_offset raw_cpu_ptr raw_cpu_read* \
+    debug_smp_processor_id do_div fortify_warn_once guard is_signed_type likely \
+    likely_notrace memcpy memset offsetof offsetofend per_cpu_offset raw_cpu_ptr raw_cpu_read* \
     raw_smp_processor_id rcu_dereference_raw sizeof_field smp_processor_id static_branch_unlikely \
-    static_call static_key_enabled this_cpu_ptr this_cpu_read unlikely unlikely_notrace";
+    static_call static_call_mod static_key_enabled this_cpu_ptr this_cpu_read unlikely \
+    unlikely_notrace";
 
 /// An event `x` defines `trace_x`, `perf_trace_x`, `event_x` and a file in its system's directory.
 /// For these names the kernel has one already. `*` stands for any ending.

@@ -26,6 +26,14 @@ impl Options {
         Some(self.attrs.remove(index).meta)
     }
 
+    /// Every `#[cfg]`, for a place that can be left out.
+    pub(crate) fn conditions(&mut self) -> Vec<Attribute> {
+        let all = std::mem::take(&mut self.attrs).into_iter();
+        let conditions;
+        (conditions, self.attrs) = all.partition(|attr| attr.path().is_ident("cfg"));
+        conditions
+    }
+
     /// `#[name]`
     pub(crate) fn flag(&mut self, name: &str) -> Result<bool> {
         self.take(name, "")

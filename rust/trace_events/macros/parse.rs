@@ -140,7 +140,9 @@ impl Block {
 
     /// `Name = value => "text"`
     fn entry(&self, input: ParseStream<'_>, is_flag: bool) -> Result<Entry> {
-        let attrs = Options::parse(input)?.finish("a named value");
+        let mut options = Options::parse(input)?;
+        let conditions = options.conditions();
+        let attrs = options.finish("a named value");
         let ident: Ident = input.parse()?;
         let value = if input.peek(Token![=]) && !input.peek(Token![=>]) {
             input.parse::<Token![=]>()?;
@@ -158,6 +160,7 @@ impl Block {
         };
         Ok(Entry {
             attrs: self.report(attrs).unwrap_or_default(),
+            conditions,
             ident,
             value,
             text,

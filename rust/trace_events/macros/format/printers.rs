@@ -117,10 +117,11 @@ pub(super) struct Printer<'a> {
 
 impl Printer<'_> {
     fn unknown(&self, styles: &str) -> Result {
-        Err(format!(
-            "`{}` is no style for this type: write {styles}, or no style",
-            self.spec.style
-        ))
+        let style = self.spec.style;
+        Err(match style.split_once(':') {
+            Some((name, width)) => format!("a width goes before the style: write `{width}{name}`"),
+            None => format!("`{style}` is no style for this type: write {styles}, or no style"),
+        })
     }
 
     /// Adds a conversion that takes no width or flag.

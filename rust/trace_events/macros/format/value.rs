@@ -25,6 +25,8 @@ const MAX_EXPRESSION_BYTES: usize = 1 << 16;
 const UNSUPPORTED: &str = "user space must compute this too: write arithmetic on fields and \
                            constants, an `if`, or `text!(..)` to print it in the kernel alone";
 
+const PART_OF_DEVICE: &str = "a `dev_t` has a style for this: write `{dev:major}` or `{dev:minor}`";
+
 pub(super) enum Value {
     Number(Number),
     Text(Text),
@@ -346,7 +348,11 @@ impl Scope<'_> {
             Expr::Call(call) if call.args.len() == 1 => {
                 let Some(table) = place_name(&call.func).and_then(|name| self.block.table(&name))
                 else {
-                    return invalid(expr, UNSUPPORTED);
+                    let problem = match place_name(&call.func).as_deref() {
+                        Some("MAJOR" | "MINOR") => PART_OF_DEVICE,
+                        _ => UNSUPPORTED,
+                    };
+                    return invalid(expr, problem);
                 };
                 let number = self.number(&call.args[0])?;
                 return Ok(Value::Text(printers::names(

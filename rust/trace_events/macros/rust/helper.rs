@@ -42,6 +42,7 @@ fn parameter(block: &Block, field: &Field) -> (TokenStream, TokenStream) {
             copy(quote!(#ty))
         }
         Kind::Text { .. } | Kind::FixedText { .. } => quote!(#raw::until_nul(#bytes)),
+        Kind::SockAddr => quote!(::trace_events::Address::new(#bytes)),
         Kind::Slice { int, .. } if int.rust != "u8" => {
             let int = primitive(*int);
             quote!(::trace_events::Elements::new(#bytes, #int::from_ne_bytes))

@@ -7,21 +7,28 @@ use crate::model::{Entry, Item, Table};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
+/// The attributes of an entry's declaration.
+fn attributes(entry: &Entry) -> TokenStream {
+    let all = entry.conditions.iter().chain(&entry.attrs);
+    quote!(#(#all)*)
+}
+
 fn enumeration(table: &Table) -> TokenStream {
     let Item { attrs, vis, ident } = &table.item;
     let (repr, int) = (format_ident!("{}", table.int.rust), primitive(table.int));
-    let variants = table.entries.iter().map(
-        |Entry {
-             attrs,
-             ident,
-             value,
-             ..
-         }| {
-            let value = value.iter();
-            quote!(#(#attrs)* #ident #(= #value)*)
-        },
-    );
-    let names = table.entries.iter().map(|entry| &entry.ident);
+    let variants = table.entries.iter().map(|entry| {
+        let (attrs, name, value) = (attributes(entry), &entry.ident, entry.value.iter());
+        quote!(#attrs #name #(= #value)*)
+    });
+    let tests = table.entries.iter().map(|entry| {
+        let (conditions, name) = (&entry.conditions, &entry.ident);
+        quote! {
+            #(#conditions)*
+            if value == Self::#name as #int {
+                return ::core::option::Option::Some(Self::#name);
+            }
+        }
+    });
     quote! {
         #(#attrs)*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,9 +40,7 @@ fn enumeration(table: &Table) -> TokenStream {
         impl #ident {
             /// The variant with this value, if there is one.
             #vis const fn from_raw(value: #int) -> ::core::option::Option<Self> {
-                #(if value == Self::#names as #int {
-                    return ::core::option::Option::Some(Self::#names);
-                })*
+                #(#tests)*
                 ::core::option::Option::None
             }
 
@@ -51,14 +56,10 @@ fn enumeration(table: &Table) -> TokenStream {
 fn flags(table: &Table) -> TokenStream {
     let Item { attrs, vis, ident } = &table.item;
     let int = primitive(table.int);
-    let constants = table.entries.iter().map(
-        |Entry {
-             attrs,
-             ident,
-             value,
-             ..
-         }| { quote!(#(#attrs)* #vis const #ident: Self = Self(#value);) },
-    );
+    let constants = table.entries.iter().map(|entry| {
+        let (attrs, name, value) = (attributes(entry), &entry.ident, &entry.value);
+        quote!(#attrs #vis const #name: Self = Self(#value);)
+    });
     quote! {
         #(#attrs)*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -116,8 +117,9 @@ fn flags(table: &Table) -> TokenStream {
 fn description(table: &Table) -> TokenStream {
     let (ident, int) = (&table.item.ident, primitive(table.int));
     let bits = table.separator.as_ref().map(|_| quote!(.bits()));
-    let rows = table.entries.iter().map(|Entry { ident, text, .. }| {
-        quote!((Self::#ident #bits as #int as ::core::primitive::i128, #text))
+    let rows = table.entries.iter().map(|entry| {
+        let (conditions, name, text) = (&entry.conditions, &entry.ident, &entry.text);
+        quote!(#(#conditions)* (Self::#name #bits as #int as ::core::primitive::i128, #text))
     });
     let [separator, fallback] = [&table.separator, &table.fallback].map(|text| match text {
         Some(text) => quote!(::core::option::Option::Some(#text)),

@@ -71,6 +71,8 @@ alone! { system s; event a { x: u8 } => "{x:?}"; } //~ in `{x:?}`, `?` is no sty
 alone! { system s; event a { x: *const u8 } => "{x:s}"; } //~ in `{x:s}`, `s` is no style for this type: write `p`, `symbol`, `function`, or no style
 alone! { system s; event a { x: [u8; 3] } => "{x:ipv4}"; } //~ in `{x:ipv4}`, `ipv4` is no style for this type
 alone! { system s; event a { x: u8, y: u8 } => "{q}", q = x / 0; } //~ divide by a number above 0
+alone! { system s; event a { x: u32 } => "{q}", q = MAJOR(x); } //~ write `{dev:major}` or `{dev:minor}`
+alone! { system s; event a { x: u8 } => "{x:x:02}"; } //~ a width goes before the style: write `02x`
 alone! { system s; event a { x: u8 } => "{q}", q = x.pow(2); } //~ user space must compute this too: write arithmetic on fields and constants
 alone! { system s; event a { x: u8 } => "{q}", q = x << 64; } //~ shift by a number below 64
 alone! { system s; event a { x: u8 } => "{q}", q = x + y; } //~ there is no field `y`: add it

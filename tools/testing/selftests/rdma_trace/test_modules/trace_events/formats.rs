@@ -2,8 +2,9 @@
 
 //! Formats that compute, choose and name, and those that once printed wrong text.
 
+use core::net::SocketAddr;
 use kernel::{
-    bindings::{self, dev_t},
+    bindings::{self, dev_t, dma_addr_t},
     bitmap::{Bitmap, BitmapVec},
     fmt,
     prelude::*,
@@ -31,6 +32,8 @@ trace_events! {
     flags Mode: u32 { RDONLY = bindings::O_RDONLY, WRONLY = bindings::O_WRONLY, RDWR = bindings::O_RDWR }
     enum Broad: u16 { Small = 1, Large = 0x100 }
     flags Top: u64 { LOW = 1, HIGH = 1 << 63 }
+    enum Built: u8 { #[cfg(not(CONFIG_RUST))] Without, #[cfg(CONFIG_RUST)] With, Last }
+    flags Parts: u8 { #[cfg(not(CONFIG_RUST))] ABSENT = 1, #[cfg(CONFIG_RUST)] PRESENT = 2 }
     struct Range { kind: u8, start: u64, key: [u8; ADDRESS_BYTES] }
 
     event rs_test_labels: Labels { no: Mark, yes: Mark, other: u8, mode: Mode, zero: u8 }
@@ -48,12 +51,15 @@ trace_events! {
          rw = if delta < 0 { b'W' } else { b'R' };
     event rs_test_kernel_types: KernelTypes { dev: dev_t, pid: Pid, id: [u8; 16], tag: &[u8] }
         => "{dev} {dev:major},{dev:minor}\t{pid} {id:guid} {id:ipv6_full} {tag:hex_colon} {tag:hex_dash}";
+    event rs_test_configured: Configured { built: Built, parts: Parts, dma: dma_addr_t, dev: dev_t }
+        => "{built} {parts} {dma:#x} [{dev:5major}]";
     event rs_test_cuts: Cuts { #[max = 8] wide: &str, nul: &BStr };
 
     // Only the kernel can print the rest.
     event rs_test_struct: Struct { range: Range } => "{range} {range.key:mac} {end:#x}", end = range.start + 1;
-    event rs_test_helper: Helper { name: &CStr, list: &[u64], mark: Mark, range: &Range, port: u16 }
-        => "{sum} {short} {port}",
+    event rs_test_helper: Helper { name: &CStr, list: &[u64], mark: Mark, range: &Range, port: u16, peer: SocketAddr }
+        => "{sum} {short} {port} {peer}",
+           peer = text!("{peer} in {}", peer.len()),
            sum = text!("{name}: {} {}", Text::new(|out| sum(list.iter(), out)), matches!(mark, Some(Mark::Yes))),
            #[max = 8] short = text!("{}ééé", range.start),
            port = text!("{}", u16::from_be(port));
@@ -96,6 +102,12 @@ pub(crate) fn fire() -> Result {
         id: core::array::from_fn(|index| index as u8),
         tag: b"\x01\xab",
     });
+    rs_test_configured(|| Configured {
+        built: Built::from_raw(0).unwrap_or(Built::Last),
+        parts: Parts::from_bits(3),
+        dma: 1 << 40,
+        dev: 259 << 20,
+    });
     rs_test_cuts(|| Cuts {
         wide: "aa€€€",
         nul: BStr::from_bytes(b"a\0b"),
@@ -107,6 +119,7 @@ pub(crate) fn fire() -> Result {
         mark: Mark::Yes,
         range: &range,
         port: 80_u16.to_be(),
+        peer: ([192, 0, 2, 1], 80).into(),
     });
     rs_test_lists(|| Lists {
         first: &bits,
