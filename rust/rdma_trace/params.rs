@@ -21,7 +21,7 @@ macro_rules! table_sizes {
         pub(crate) fn check() -> Result {
             for (name, value) in [$((stringify!($name), $name())),*] {
                 if !(1..=MAX_ENTRIES).contains(&value) {
-                    pr_err!("{name}={value} is out of range: give a number from 1 to {MAX_ENTRIES}\n");
+                    pr_err!("{name}={value} is out of range: give 1 to {MAX_ENTRIES}\n");
                     return Err(EINVAL);
                 }
             }

@@ -317,7 +317,8 @@ unsafe impl<S: Sync, H: Handler<S>> Hook<S> for Function<S, H> {
     }
 }
 
-/// Declares, for each of a driver's functions, one that makes a [`Hook`] of a handler for its calls.
+/// Declares, for each of a driver's functions, one that makes a [`Hook`] of a handler for its
+/// calls.
 ///
 /// It is written as `tracepoints!` is, with a [`Driver`] for the module's name. `unsafe` vouches
 /// that the pointers are valid for their views when the function is entered.
@@ -408,7 +409,8 @@ mod tests {
         ///
         /// `inside` must be an `Option<F>` that nothing else uses.
         unsafe extern "C" fn visit<F: FnOnce()>(_: *mut tracepoint, inside: *mut c_void) {
-            // SAFETY: The caller promises an `Option<F>` with no other user, so this borrow is unique.
+            // SAFETY: The caller promises an `Option<F>` with no other user, so this borrow is
+            // unique.
             if let Some(inside) = unsafe { &mut *inside.cast::<Option<F>>() }.take() {
                 inside();
             }

@@ -62,8 +62,8 @@ impl<S> Group<S> {
     ///
     /// # Safety
     ///
-    /// `gate` must stay valid until `stop` has been called. This or `stop` must be called before the
-    /// notice that one of the drivers is going has been dealt with.
+    /// `gate` must stay valid until `stop` has been called. This or `stop` must be called before
+    /// the notice that one of the drivers is going has been dealt with.
     pub(super) unsafe fn follow(&mut self, gate: NonNull<Gate<S>>) {
         if let Some(obstacle) = self.obstacle() {
             return self.stop(obstacle);

@@ -28,8 +28,8 @@ pub(crate) enum Change<'a> {
         tracepoint: NonNull<bindings::tracepoint>,
         presence: Presence,
     },
-    /// A module's functions can be hooked from when it is [`Presence::Loaded`] until the notice that
-    /// it is not has been dealt with.
+    /// A module's functions can be hooked from when it is [`Presence::Loaded`] until the notice
+    /// that it is not has been dealt with.
     Module { name: &'a CStr, presence: Presence },
     /// [`Change::Module`] is given from now on. `modules::look_up` tells of earlier modules.
     Start,

@@ -88,8 +88,8 @@ struct Teardown;
 
 impl Drop for Teardown {
     fn drop(&mut self) {
-        // SAFETY: The work is a static. This runs in the module's `init` or `exit`, which may sleep,
-        // and without `SOURCES`, which the work takes.
+        // SAFETY: The work is a static. This runs in the module's `init` or `exit`, which may
+        // sleep, and without `SOURCES`, which the work takes.
         unsafe { rdma_trace_disable_reconcile() };
         *SOURCES.lock() = KVec::new();
     }

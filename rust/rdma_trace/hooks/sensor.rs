@@ -51,8 +51,8 @@ impl<S> Hooks<S> {
         self.needed.add(hook)
     }
 
-    /// Adds the hooks on one of several drivers that do the same job. They come and go together, with
-    /// that driver, and the sensor keeps its state meanwhile.
+    /// Adds the hooks on one of several drivers that do the same job. They come and go together,
+    /// with that driver, and the sensor keeps its state meanwhile.
     pub(crate) fn add_optional(&mut self, list: impl FnOnce(&mut Group<S>) -> Result) -> Result {
         let mut group = Group::new();
         list(&mut group)?;

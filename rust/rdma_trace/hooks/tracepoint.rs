@@ -170,7 +170,9 @@ macro_rules! tracepoints {
             let call = unpacking!(bindings::[<rdma_trace_args_ $name>], handler($($arg: $ty),*));
             let thunk = bindings::[<rdma_trace_thunk_ $name>] as *mut ::kernel::ffi::c_void;
             // SAFETY: The thunk is the one made for this name.
-            unsafe { Tracepoint::new(Site { driver: $driver, name: stringify!($name), thunk }, call) }
+            unsafe {
+                Tracepoint::new(Site { driver: $driver, name: stringify!($name), thunk }, call)
+            }
         }
     )*)*}};
 }

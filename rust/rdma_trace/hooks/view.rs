@@ -3,7 +3,8 @@
 //! Safe references to a driver's structures.
 //!
 //! The driver goes on changing a structure while a handler looks at it, so a view never makes a
-//! Rust reference to the structure or to a field. It reads one field at a time, as `READ_ONCE` does.
+//! Rust reference to the structure or to a field. It reads one field at a time, as `READ_ONCE`
+//! does.
 
 use core::mem::MaybeUninit;
 use kernel::{prelude::*, str::BStr};
@@ -198,7 +199,8 @@ macro_rules! peek {
 }
 pub(crate) use peek;
 
-/// For [`place!`]: gives `place` the type of the member that the function, which is not called, names.
+/// For [`place!`]: gives `place` the type of the member that the function, which is not called,
+/// names.
 pub(crate) fn member_type<S, T>(place: *const S, _: fn(&S) -> &T) -> *const T {
     place.cast()
 }
@@ -260,14 +262,16 @@ macro_rules! by_pointer {
     ($($mutability:tt),*) => {$(
         impl<V: View> FromArg<*$mutability V::Raw> for &V {
             unsafe fn from_arg(raw: *$mutability V::Raw) -> Option<Self> {
-                // SAFETY: `from_arg` has `from_raw`'s requirement, for the lifetime of the reference.
+                // SAFETY: `from_arg` has `from_raw`'s requirement, for the lifetime of the
+                // reference.
                 unsafe { V::from_raw(raw) }
             }
         }
 
         impl<V: View> FromArg<*$mutability V::Raw> for Option<&V> {
             unsafe fn from_arg(raw: *$mutability V::Raw) -> Option<Self> {
-                // SAFETY: `from_arg` has `from_raw`'s requirement, for the lifetime of the reference.
+                // SAFETY: `from_arg` has `from_raw`'s requirement, for the lifetime of the
+                // reference.
                 Some(unsafe { V::from_raw(raw) })
             }
         }

@@ -149,7 +149,7 @@ trace_events::trace_events! {
         access: u32,
         /// The source GID's place in the port's table. All ones for a path without GIDs.
         gid_index: u32,
-        /// The wait for an acknowledgement is 4.096 us times two to this power. 0 is for ever.
+        /// The wait for an acknowledgment is 4.096 us times two to this power. 0 is for ever.
         timeout: u8,
         /// The retries after such a wait.
         retry_cnt: u8,

@@ -3,7 +3,8 @@
 //! One side of one negotiation, from its request to its end.
 //!
 //! The driver's `curr`, the code of the request in progress, says whether there is an attempt. The
-//! state here adds what the driver does not keep, so a request from before tracing still has an end.
+//! state here adds what the driver does not keep, so a request from before tracing still has an
+//! end.
 
 use super::{
     events::{Differences, Outcome, Sides},
@@ -142,7 +143,8 @@ impl Attempt {
         if remote.is_empty() {
             return Some(end);
         }
-        // With TID RDMA off the driver keeps nothing. Otherwise it fails to only for want of memory.
+        // With TID RDMA off the driver keeps nothing. Otherwise it fails to only for want of
+        // memory.
         if !kept && !local.is_unconfigured() {
             end.error = ENOMEM.to_errno();
             return Some(end);

@@ -32,10 +32,10 @@ views! {
 }
 
 tracepoints! {
-    // SAFETY: Each fires in a function that was given the queue pair, and whose caller keeps it: the
-    // receive and retry paths, a verb on it, or its own OPFN work, which is cancelled before the
-    // private part is freed. Parameters are in that part or in the caller's hands, and messages are
-    // literals.
+    // SAFETY: Each fires in a function that was given the queue pair, and whose caller keeps it:
+    // the receive and retry paths, a verb on it, or its own OPFN work, which is cancelled before
+    // the private part is freed. Parameters are in that part or in the caller's hands, and messages
+    // are literals.
     unsafe in "hfi1" {
         fn hfi1_opfn_state_conn_request(qp: &Qp);
         fn hfi1_opfn_state_sched_conn_request(qp: &Qp);

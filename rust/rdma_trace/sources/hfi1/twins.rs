@@ -9,8 +9,8 @@ use super::{
 use crate::hooks::{Hooks, Sensor, Sensors};
 use kernel::prelude::*;
 
-/// `NAME(ARGUMENTS) => record;` fires `rs_NAME` from the tracepoint `NAME`, with what `record` makes
-/// of the arguments. Each twin is a sensor of its own, so that it attaches to nothing else.
+/// `NAME(ARGUMENTS) => record;` fires `rs_NAME` from the tracepoint `NAME`, with what `record`
+/// makes of the arguments. Each twin is a sensor of its own, so that it attaches to nothing else.
 macro_rules! twins {
     ($($name:ident($($arg:ident),*) => $record:ident;)*) => {::kernel::macros::paste! {
         pub(super) fn sensors(sensors: &mut Sensors) -> Result {

@@ -36,7 +36,8 @@ views! {
     pub(super) struct Transfer(RawTransfer);
     /// The atomic operation in a message.
     pub(super) struct Atomic(RawAtomic);
-    /// A control message that the kernel has copied in. `cmsg_len` bytes of it are there, unchanging.
+    /// A control message that the kernel has copied in. `cmsg_len` bytes of it are there,
+    /// unchanging.
     pub(super) struct Control(bindings::cmsghdr);
 }
 
@@ -46,9 +47,9 @@ refinements! {
 }
 
 functions! {
-    // SAFETY: `rds_cmsg_send()` has checked the control message with `CMSG_OK()`, and runs before the
-    // message is queued. The send ring holds a reference to a message that completes. An operation
-    // is freed before the message that it is in.
+    // SAFETY: `rds_cmsg_send()` has checked the control message with `CMSG_OK()`, and runs before
+    // the message is queued. The send ring holds a reference to a message that completes. An
+    // operation is freed before the message that it is in.
     unsafe in RDS {
         fn rds_cmsg_rdma_args(rm: &Draft, cmsg: &Control);
         fn rds_cmsg_atomic(rm: &Draft, cmsg: &Control);
@@ -130,7 +131,8 @@ impl Draft {
         if path.is_null() {
             return None;
         }
-        // SAFETY: `rds_sendmsg()` has just chosen the path, and goes on to use it and its connection.
+        // SAFETY: `rds_sendmsg()` has just chosen the path, and goes on to use it and its
+        // connection.
         let conn = unsafe { Conn::from_raw((*path).cp_conn) }?;
         Some(Connection {
             local: Address(read!(conn.c_laddr.in6_u.u6_addr32)),

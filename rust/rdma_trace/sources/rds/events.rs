@@ -45,8 +45,9 @@ trace_events::trace_events! {
         FENCE = driver::RDS_RDMA_FENCE as u8 => "fence",
         /// `RDS_RDMA_NOTIFY_ME`.
         NOTIFY = driver::RDS_RDMA_NOTIFY_ME as u8 => "notify",
-        /// `RDS_RDMA_SILENT`. With no payload, RDS learns of such an operation's end only from later
-        /// traffic: its latency includes the wait for that, and its error may be a later one's.
+        /// `RDS_RDMA_SILENT`. With no payload, RDS learns of such an operation's end only from
+        /// later traffic: its latency includes the wait for that, and its error may be a later
+        /// one's.
         SILENT = driver::RDS_RDMA_SILENT as u8 => "silent",
     }
 

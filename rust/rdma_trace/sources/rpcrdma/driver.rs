@@ -76,7 +76,8 @@ tracepoints! {
         fn xprtrdma_wc_li_done(wc: &Completion);
     }
 
-    // SAFETY: `xprt_autoclose()` holds `XPRT_LOCKED`, and `xprt_destroy_cb()` has freed nothing yet.
+    // SAFETY: `xprt_autoclose()` holds `XPRT_LOCKED`, and `xprt_destroy_cb()` has freed nothing
+    // yet.
     unsafe in "sunrpc" {
         fn xprt_disconnect_auto(xprt: &AnyLocked);
         fn xprt_destroy(xprt: &AnyTransport);
@@ -128,8 +129,8 @@ impl Transport {
     pub(super) fn with_peer(&self, f: impl FnOnce(&CStr, u16)) {
         let _rcu = rcu::read_lock();
         let strings = read!(self.rx_xprt.address_strings);
-        // SAFETY: The strings are freed after the last disconnect. Until then only sysfs's `dstaddr`
-        // replaces this one, and it frees the old one through `call_rcu()`.
+        // SAFETY: The strings are freed after the last disconnect. Until then only sysfs's
+        // `dstaddr` replaces this one, and it frees the old one through `call_rcu()`.
         let addr = unsafe { c_str(strings[bindings::RPC_DISPLAY_ADDR as usize]) };
         f(addr, self.port());
     }
@@ -236,9 +237,9 @@ impl Completion {
         {
             return None;
         }
-        // SAFETY: A failed completion names its QP. That is drained before it is destroyed, and only
-        // a flush can follow the drain. `rpcrdma_ep_create()` gives the QP its own CQs, with the
-        // transport as their context.
+        // SAFETY: A failed completion names its QP. That is drained before it is destroyed, and
+        // only a flush can follow the drain. `rpcrdma_ep_create()` gives the QP its own CQs, with
+        // the transport as their context.
         let transport = unsafe { Transport::from_raw((*(*qp).send_cq).cq_context.cast()) }?;
         Some((transport, status as i32))
     }

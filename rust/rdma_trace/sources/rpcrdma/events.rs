@@ -69,6 +69,11 @@ trace_events::trace_events! {
         r_xprt: *const c_void,
         /// Why the connection ended.
         cause: Cause,
+        /// The server's address.
+        addr: &CStr,
+        /// The server's port.
+        #[max = 7]
+        port: impl Display,
     } => "mr={mr} {length}@0x{offset:016x}:0x{handle:08x}";
 
     /// A shortage of MRs ended.

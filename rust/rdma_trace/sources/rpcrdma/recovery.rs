@@ -93,13 +93,17 @@ impl Recoveries {
             return;
         };
         if let Some(cause) = self.update(transport, Connection::unmap) {
-            rs_xprtrdma_recover_mr(|| RecoverMr {
-                mr: mr.as_raw().cast(),
-                handle: mr.handle(),
-                length: mr.length(),
-                offset: mr.offset(),
-                r_xprt: transport.as_raw().cast(),
-                cause,
+            transport.with_peer(|addr, port| {
+                rs_xprtrdma_recover_mr(|| RecoverMr {
+                    mr: mr.as_raw().cast(),
+                    handle: mr.handle(),
+                    length: mr.length(),
+                    offset: mr.offset(),
+                    r_xprt: transport.as_raw().cast(),
+                    cause,
+                    addr,
+                    port,
+                });
             });
         }
     }

@@ -29,7 +29,8 @@ views! {
 
 tracepoints! {
     // SAFETY: `rpc_count_iostats_metrics()` runs as part of the task, before that releases its
-    // request. `svc_send()` runs in the thread that owns the `svc_rqst`, and that holds its transport.
+    // request. `svc_send()` runs in the thread that owns the `svc_rqst`, and that holds its
+    // transport.
     unsafe in "sunrpc" {
         fn rpc_stats_latency(task: &Task, backlog: i64, execute: i64);
         fn svc_stats_latency(rqst: &Served);

@@ -152,7 +152,8 @@ impl Pending {
         })
     }
 
-    /// Notes that the provider took a send. Returns `None` if it was evicted or forgotten meanwhile.
+    /// Notes that the provider took a send. Returns `None` if it was evicted or forgotten
+    /// meanwhile.
     pub(super) fn accept(&self, qp: usize, seq: u64) -> Option<Accepted> {
         self.with_queue(qp, |queue| queue.accept(seq))
     }

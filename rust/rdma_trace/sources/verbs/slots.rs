@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The values of one queue, by slot. A few are kept in the queue itself, so a shallow queue needs no
-//! lock but its own. The others are in a table that all queues share.
+//! The values of one queue, by slot. A few are kept in the queue itself, so a shallow queue needs
+//! no lock but its own. The others are in a table that all queues share.
 
 use crate::hooks::Table;
 

@@ -15,7 +15,8 @@ pub(super) enum Queue {
     SharedReceive,
 }
 
-/// A copy of a work request. Another CPU can complete and free the original before its post returns.
+/// A copy of a work request. Another CPU can complete and free the original before its post
+/// returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Request {
     /// What `bad_wr` would name it by.
