@@ -25,7 +25,11 @@ tests:
 	$(CARGO) test $(flags) --workspace --no-run
 
 check:
-	$(CARGO) test $(flags) --workspace
+	$(CARGO) test $(flags) --workspace --no-fail-fast -- --include-ignored
+
+# The tests that need only Rust and a C compiler, in the build that is quickest to redo.
+quick-check:
+	$(CARGO) test $(filter-out --release,$(flags)) --workspace --no-fail-fast
 
 # rustfmt does not find the modules that the registry's macro declares.
 lint: licenses
@@ -46,4 +50,4 @@ clean:
 	$(CARGO) clean
 	rm -f '$(out)/bin/rdma-trace' '$(out)/$(library)' '$(out)/cargo.json'
 
-.PHONY: all tests check lint licenses install clean
+.PHONY: all tests check quick-check lint licenses install clean

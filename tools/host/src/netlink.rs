@@ -163,7 +163,7 @@ pub type Reading = (QueuePair, Option<Psns>);
 
 /// Joins the replies about one device's queue pairs to those about its connection manager IDs.
 pub fn parse(device: &str, qps: &[Vec<u8>], ids: &[Vec<u8>]) -> Vec<Reading> {
-    fn entries(replies: &[Vec<u8>], table: u32) -> impl Iterator<Item = (u32, Attributes)> {
+    fn entries(replies: &[Vec<u8>], table: u32) -> impl Iterator<Item = (u32, Attributes<'_>)> {
         let entries = replies
             .iter()
             .flat_map(move |r| Attributes(r).entries(table));

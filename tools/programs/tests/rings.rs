@@ -113,7 +113,9 @@ fn lanes_and_programs_are_merged_by_the_hosts_clock() {
     let _serial = SERIAL.lock();
     let (mut reader, ahead) = (reader(), 1 << 50);
     let (first, second) = (ring(0), ring(ahead));
-    [&first, &second, &first].map(|ring| reader.add(found(ring)));
+    for ring in [&first, &second, &first] {
+        reader.add(found(ring));
+    }
     put(&first, 0, 100, 1);
     put(&first, 0, 400, 4);
     put(&first, 0, 600, 6);

@@ -255,7 +255,7 @@ fn a_full_queue_is_a_fault_only_if_the_program_gets_no_further() {
 #[test]
 fn a_deep_queue_that_moves_is_not_called_a_stall() {
     let mut host = Host::with_qp();
-    for seq in 2..12 {
+    for seq in 2..12u64 {
         host.wait(500).feed(&format!(
             "user complete seq={seq} lat_ns={}",
             seq * 400_000_000

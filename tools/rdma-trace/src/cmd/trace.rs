@@ -186,7 +186,11 @@ impl Args {
     }
 }
 
-pub fn run(args: Args, out: &mut Out) -> Result<()> {
+pub fn run(mut args: Args, out: &mut Out) -> Result<()> {
+    // Live, that would enable every event of the kernel's, which takes "*:*".
+    if args.input.input.is_some() && args.events.iter().any(|pattern| pattern == "*") {
+        args.events = vec!["*:*".into()];
+    }
     let mut watch = match &args.input.input {
         Some(path) => Watch::file(path, Limits::DEFAULT)?,
         None => args.start()?,

@@ -220,7 +220,7 @@ impl Session {
     }
 
     /// What is readable when a buffer begins to fill, or a module comes or goes.
-    fn files(&self) -> impl Iterator<Item = BorrowedFd> {
+    fn files(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         let pipes = self.pipes.iter().map(AsFd::as_fd);
         pipes.chain(self.uevents.as_ref().map(AsFd::as_fd))
     }

@@ -37,7 +37,7 @@ impl Uevents {
 }
 
 impl AsFd for Uevents {
-    fn as_fd(&self) -> BorrowedFd {
+    fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
 }

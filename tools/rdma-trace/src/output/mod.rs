@@ -31,7 +31,7 @@ pub fn stdout() -> io::Result<Stream> {
 }
 
 /// Escapes what could move the cursor, start a line or reorder text. Names come from outside.
-pub fn clean(text: &str) -> Cow<str> {
+pub fn clean(text: &str) -> Cow<'_, str> {
     let risky =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(risky) {

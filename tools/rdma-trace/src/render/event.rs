@@ -27,7 +27,7 @@ pub fn name_numbers(format: &mut Format) {
     };
     for field in &mut format.fields {
         field.style = match &*field.name {
-            "status" => table(&mut abi::statuses()),
+            "status" if event != "exit" => table(&mut abi::statuses()),
             "event" => table(&mut abi::events()),
             "opcode" if event != "poll_cq" => table(&mut abi::OPCODES.iter().copied()),
             "wr_id" | "send_flags" | "wc_flags" | "vendor_err" => Style::Hex,

@@ -55,7 +55,7 @@ impl Line<'_> {
     }
 }
 
-fn lines(file: &str) -> Vec<Line> {
+fn lines(file: &str) -> Vec<Line<'_>> {
     let split = file.lines().filter_map(|line| line.split_once(' '));
     split
         .filter_map(|(time, text)| time.parse().ok().map(|time| Line { time, text }))

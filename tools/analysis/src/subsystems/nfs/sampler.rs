@@ -72,7 +72,7 @@ pub struct Task<'a> {
 }
 
 /// Parses a line of a `tasks` file. Its two symbols may each be followed by a module's name.
-pub fn parse_task(line: &str) -> Option<Task> {
+pub fn parse_task(line: &str) -> Option<Task<'_>> {
     let (start, end) = line.split_once(" a:")?;
     let mut words = start.split_whitespace();
     Some(Task {

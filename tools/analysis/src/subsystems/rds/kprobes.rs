@@ -190,7 +190,7 @@ impl Pairing {
         of: Pending,
         status: &'static str,
         bytes: Option<u64>,
-    ) -> Operation {
+    ) -> Operation<'_> {
         let (request, [local, foreign]) = (of.request, &mut self.texts);
         Operation {
             laddr: local.of(request.laddr),
@@ -211,7 +211,7 @@ impl Pairing {
     }
 
     #[inline]
-    pub fn submit(&mut self, now: u64, request: Submit) -> Option<Operation> {
+    pub fn submit(&mut self, now: u64, request: Submit) -> Option<Operation<'_>> {
         let pending = Pending {
             request,
             submitted: now,
@@ -230,13 +230,13 @@ impl Pairing {
     }
 
     #[inline]
-    pub fn post(&mut self, now: u64, event: Post) -> Option<Operation> {
+    pub fn post(&mut self, now: u64, event: Post) -> Option<Operation<'_>> {
         self.pending.get_mut(&event.op)?.posted = Some(now);
         None
     }
 
     #[inline]
-    pub fn complete(&mut self, now: u64, event: Complete) -> Option<Operation> {
+    pub fn complete(&mut self, now: u64, event: Complete) -> Option<Operation<'_>> {
         let pending = self
             .pending
             .remove(&event.message.wrapping_add(event.member))?;
@@ -245,7 +245,7 @@ impl Pairing {
     }
 
     #[inline]
-    pub fn free(&mut self, now: u64, event: Free) -> Option<Operation> {
+    pub fn free(&mut self, now: u64, event: Free) -> Option<Operation<'_>> {
         let pending = self.pending.remove(&event.op)?;
         let status = match (event.conn, pending.posted) {
             (0, _) => "refused",

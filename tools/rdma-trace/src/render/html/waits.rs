@@ -20,7 +20,7 @@ struct Host<'a> {
 }
 
 /// The hosts by their distance from the fault. The last column takes all that are further.
-fn columns(hang: &Hang) -> Vec<Vec<Host>> {
+fn columns(hang: &Hang) -> Vec<Vec<Host<'_>>> {
     let (mut columns, mut places) = (BTreeMap::<_, Vec<Host>>::new(), HashMap::new());
     for wait in &hang.waits {
         let (column, row) = *places.entry(&wait.host).or_insert_with(|| {

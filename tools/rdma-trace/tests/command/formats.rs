@@ -107,6 +107,7 @@ fn members(values: &[Value], pointers: &[&str]) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn each_fault_is_one_finding_in_every_form_of_the_file() {
     let scratch = Scratch::new("findings");
     for file in scratch.forms() {
@@ -129,6 +130,7 @@ fn each_fault_is_one_finding_in_every_form_of_the_file() {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn events_and_their_times_are_those_that_trace_cmd_reads() {
     let scratch = Scratch::new("events");
     let theirs = scratch.text("trace-cmd report -N -t --nodate faults.dat");
@@ -156,6 +158,7 @@ fn events_and_their_times_are_those_that_trace_cmd_reads() {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn the_views_count_what_trace_cmd_prints() {
     let scratch = Scratch::new("views");
     let theirs = scratch.text("trace-cmd report faults.dat");
@@ -222,6 +225,7 @@ fn filters_pick_events_and_refuse_what_cannot_match() {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn a_truncated_file_gives_what_is_readable_and_says_where_it_ends() {
     let scratch = Scratch::new("truncated");
     for file in scratch.forms() {
@@ -251,6 +255,7 @@ fn a_truncated_file_gives_what_is_readable_and_says_where_it_ends() {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn damage_anywhere_never_crashes() {
     let scratch = Scratch::new("damaged");
     let mut seed = 1u64;

@@ -2,36 +2,18 @@
 
 //! A recording, a device and a peer, given in each way that people give them.
 
-use std::process::{Command, Output};
-
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings/faults.dat");
-
-/// Runs a line of bash in an empty directory. `rt` is the command, and `$F` a recording.
-fn run(line: &str) -> Output {
-    let directory = tempfile::tempdir().unwrap();
-    let mut bash = Command::new("bash");
-    bash.args(["-c", &format!(r#"rt() {{ "$RT" "$@"; }}; {line}"#)]);
-    bash.env("RT", env!("CARGO_BIN_EXE_rdma-trace"));
-    bash.env("F", FIXTURE).current_dir(&directory);
-    bash.output().unwrap()
-}
+use crate::shell::Home;
 
 fn text(line: &str) -> String {
-    let output = run(line);
-    assert!(output.status.success(), "{line}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
+    Home::new().text(line)
 }
 
 fn assert_refused(line: &str, words: &str) {
-    let output = run(line);
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        !output.status.success() && complaint.contains(words),
-        "{line}: {output:?}"
-    );
+    Home::new().assert_refused(line, words);
 }
 
 #[test]
+#[ignore = "needs xz and zstd"]
 fn pipes_and_compressed_files_give_the_same_report() {
     let plain = text(r#"rt report "$F""#);
     for line in [
@@ -49,6 +31,7 @@ fn pipes_and_compressed_files_give_the_same_report() {
 }
 
 #[test]
+#[ignore = "needs xz and zstd"]
 fn every_reader_takes_a_compressed_pipe() {
     for reader in ["stuck", "mr", "opfn", "rds-lat", "trace", "list"] {
         let piped = text(&format!(r#"zstd <"$F" | rt {reader} -i - | wc -l"#));
@@ -67,6 +50,7 @@ fn a_compressed_file_that_was_cut_is_read_as_far_as_it_goes() {
 }
 
 #[test]
+#[ignore = "needs xz and zstd"]
 fn what_is_no_recording_is_refused_at_once() {
     assert_refused("yes | rt report -", "standard input: it is not a recording");
     assert_refused("yes | gzip | rt report -", "it is not a recording");
@@ -82,12 +66,14 @@ fn what_is_no_recording_is_refused_at_once() {
 }
 
 #[test]
+#[ignore = "needs xz and zstd"]
 fn a_small_file_cannot_fill_the_disk() {
     let endless = r#"(cat "$F"; head -c 2G /dev/zero) | zstd -1 >f; ulimit -f 200000; rt report f"#;
     assert_refused(endless, "times its size");
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn recordings_that_were_joined_are_read_as_they_are_apart() {
     let findings = |line: &str| {
         let prepare = r#"cp "${F%/*}/nfs-healthy.dat" a; head -c 200000 "$F" >cut
@@ -121,7 +107,7 @@ fn a_page_or_a_timeline_goes_to_standard_output() {
 fn a_limit_that_the_recording_is_too_short_for_gives_no_verdict() {
     let line =
         r#"rt report --check --older-than 500 "${F%/*}/nfs-stall-that-ended.dat" >/dev/null"#;
-    assert_eq!(run(line).status.code(), Some(4));
+    assert_eq!(Home::new().run(line).status.code(), Some(4));
 }
 
 #[test]
@@ -138,6 +124,14 @@ fn a_peer_s_port_counts_where_the_event_has_one() {
     assert_ne!(nfs, "0\n");
     assert_eq!(count("rs_rpcrdma --peer 192.0.2.1:20049"), nfs);
     assert_eq!(count("rs_rpcrdma --peer 192.0.2.1:2049"), "0\n");
+}
+
+#[test]
+fn a_star_takes_every_event_of_a_recording_and_an_exit_status_is_a_number() {
+    let count = |pattern| text(&format!(r#"rt trace -i "$F" '{pattern}' | wc -l"#));
+    assert_eq!(count("*"), count("*:*"));
+    let exit = text(r#"rt trace -i "$R/setup-mask.dat" rdma_verbs_exit"#);
+    assert!(exit.ends_with(" status=1\n"), "{exit}");
 }
 
 #[test]
@@ -181,6 +175,7 @@ fn a_directory_s_report_leads_with_the_culprit() {
 }
 
 #[test]
+#[ignore = "needs xz and zstd"]
 fn a_recording_that_is_missing_or_unreadable_is_named_and_the_rest_is_used() {
     let spoil = ": >d/node1.dat; xz -0 d/node2.dat; echo done >d/job.log; mkfifo d/pipe.dat";
     let report = with_hosts("ring-stopped", &format!("{spoil}; rt report d/ none.dat"));

@@ -2,59 +2,20 @@
 
 //! `redact` on every real recording: the report stays, and the secrets go.
 
+use crate::shell::Home;
+use crate::RECORDINGS;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::fs;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use tempfile::TempDir;
 use trace_dat::Recording;
 
-const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings");
 /// The members of samples, and the fields of events, that say who and where.
 const NAMING: &str = "addr address cgroup comm dev dev_name device faddr gateway gids interface \
     laddr local mount name nqn owner peer process server";
 
-/// An empty directory that is also the user's home.
-struct Home(TempDir);
-
 impl Home {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    /// Runs a line of bash. `rt` is the command, `$R` the recordings' folder and `$F` one of them.
-    fn run(&self, line: &str) -> Output {
-        let mut bash = Command::new("bash");
-        bash.args(["-ec", &format!(r#"rt() {{ "$RT" "$@"; }}; {line}"#)]);
-        bash.env("RT", env!("CARGO_BIN_EXE_rdma-trace"));
-        bash.env("R", RECORDINGS)
-            .env("F", format!("{RECORDINGS}/faults.dat"));
-        bash.env("HOME", self.0.path()).env_remove("XDG_STATE_HOME");
-        bash.current_dir(&self.0).output().unwrap()
-    }
-
-    fn text(&self, line: &str) -> String {
-        let output = self.run(line);
-        assert!(output.status.success(), "{line}: {output:?}");
-        String::from_utf8_lossy(&output.stdout).into()
-    }
-
-    fn assert_refused(&self, line: &str, words: &str) {
-        let output = self.run(line);
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            !output.status.success() && complaint.contains(words),
-            "{line}: {output:?}"
-        );
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    /// All of a report but its names: each number, each kind and each count of sentences.
     fn outline(&self, recording: &str) -> Vec<String> {
         let report = self.text(&format!("rt report --json {recording}"));
         let line = |line| outline("", serde_json::from_str(line).unwrap()).to_string();
@@ -266,6 +227,7 @@ fn every_recording_keeps_its_report_and_loses_its_secrets() {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn trace_cmd_reads_the_same_events_at_the_same_times() {
     let home = Home::new();
     let events = |file| {
@@ -284,6 +246,7 @@ fn trace_cmd_reads_the_same_events_at_the_same_times() {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn what_nothing_here_knows_is_left_out() {
     let home = Home::new();
     let mut bytes = fs::read(format!("{RECORDINGS}/faults.dat")).unwrap();
@@ -332,6 +295,7 @@ fn hosts_match_in_one_run_or_in_many_and_only_with_one_key() {
 }
 
 #[test]
+#[ignore = "needs trace-cmd"]
 fn a_damaged_recording_s_copy_is_no_healthier() {
     let home = Home::new();
     for damage in [
