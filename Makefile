@@ -3,10 +3,13 @@
 # Entry points. The rules that build the module are in Kbuild.
 
 define help
+With only Rust and a C compiler:
+  make check                the tests that need no root and no guest
 In the lab, which sets itself up (Documentation/lab.rst):
   make demo                 starve and break an NFS/RDMA mount, and show the trace
-  make test                 the tests that fit in an hour
-  make test-all [PARTS=...] also the linters and the slow tests, or some of those
+  make test                 the tests, on Debian's kernels; with LINT=1 the linters too
+  make test-kernel          the tests that need a kernel of our own, and the in-tree build
+  make test-all [PARTS=...] the slow tests, or some of them
   make lint | bench | stress
   make reference            write events.rst and findings.rst from the declarations
   make bindings             write the tools' bindings from the C headers
@@ -57,7 +60,7 @@ rust-analyzer: modules
 	@ln -sf '$(out)/rust-project.json' .
 
 reference:
-	@scripts/lab/run --kernel scripts/event-reference
+	@STOCK=$$(scripts/lab/run --stock) scripts/lab/run --kernel scripts/event-reference
 	@scripts/lab/run sh -c 'make -s -C tools O=/lab/out && rdma-trace reference >Documentation/findings.rst'
 
 bindings:
@@ -78,11 +81,18 @@ patches:
 demo:
 	@scripts/demo.sh
 
+check:
+	@$(MAKE) --no-print-directory -C tools quick-check
+
+# GNU make has a default for LINT.
 test:
-	@scripts/test $(if $(LINT),--lint)
+	@scripts/test $(if $(filter-out lint,$(LINT)),--lint)
+
+test-kernel:
+	@scripts/test --kernel
 
 test-all:
-	@scripts/test --lint --slow $(PARTS)
+	@scripts/test --slow $(PARTS)
 
 lint:
 	@scripts/lint
@@ -105,5 +115,5 @@ vm:
 help:
 	@echo "$$help"
 
-.PHONY: modules install deb dist clean rustdoc rust-analyzer reference bindings intree patches demo test test-all lint stress \
-	bench campaign selftest vm help
+.PHONY: modules install deb dist clean rustdoc rust-analyzer reference bindings intree patches demo check test \
+	test-kernel test-all lint stress bench campaign selftest vm help

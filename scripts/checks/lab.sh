@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What `make vm` and `make KDIR=` promise, faults included.
+# What `make demo`, `make vm` and `make KDIR=` promise, faults included.
 
 # shellcheck source=scripts/checks/lib.bash
 . "$(dirname "$0")/lib.bash"
@@ -38,6 +38,13 @@ full_disk() {
 		'mount -t tmpfs -o size=1M small "$0" && LAB_CACHE=$0 scripts/lab/run true' "$work/small"
 }
 
+demo() {
+	WITHOUT=tools,module scripts/lab/vm scripts/lab/guest/demo | tee "$work/out"
+	grep -q ' rs_xprtrdma_recover_mr: mr=' "$work/out"
+	grep -q ' rs_xprtrdma_recovery: addr=' "$work/out"
+}
+
+check "the demo shows the MRs that a server's restart costs" demo
 check "a script's failure fails, and stdout has only its output" failing_script
 check "a warning in the kernel's log fails" \
 	refused 'reported a fault' vm 'echo "<4>WARNING: made up by a check" >/dev/kmsg'

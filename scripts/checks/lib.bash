@@ -5,6 +5,8 @@
 set -uo pipefail
 TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 cd "$TOP" || exit
+# shellcheck disable=SC2034 # for those who source this
+TEST_D=tools/testing/selftests/rdma_trace/test.d
 
 # in_lab: from the top of a check, runs the rest of it in the lab root, with the kernel built.
 in_lab() {

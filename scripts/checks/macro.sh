@@ -11,7 +11,8 @@ work=/lab/out/$KERNEL_NAME/macro
 properties=$work/properties
 scratch_module "$work" generated
 
-build() { scripts/lab/kbuild -s M="$work" "$@"; }
+# GCC would say that the generated files are too large for that warning.
+build() { scripts/lab/kbuild -s M="$work" KCFLAGS=-Wno-misleading-indentation "$@"; }
 
 # Each line with an error has a comment with a part of its message, and no other line has one.
 compile_fail() {
@@ -36,7 +37,7 @@ hostile_names() {
 		sed -E 's/^(register_|unregister_|perf_)?(trace|event)_//; s/(_enabled)? ?.$//' | sort -u >"$work/events"
 	(($(wc -l <"$work/fields") > 1000)) || fail "found too few macros"
 	"$properties" names "$work/fields" "$work/events" >"$work/generated_main.rs"
-	quietly build KCFLAGS=-ferror-limit=0 generated_main.trace.o
+	quietly build generated_main.trace.o
 }
 
 generated_declarations() {

@@ -8,7 +8,7 @@ in_lab
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export RDMA_TRACE=$TOP KDIR=/lab/kernel
+export RDMA_TRACE=$TOP KDIR=$KERNEL_TREE
 
 # manual FIRST-WORDS: the command of the how-to that starts so.
 manual() { grep -E "^    $1" Documentation/howto-events.rst | sed "s/^ *//"; }

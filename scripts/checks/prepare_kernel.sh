@@ -13,7 +13,7 @@ trap 'rm -rf "$work"' EXIT
 lay_out() {
 	rm -rf "${work:?}"/*
 	mkdir "$work"/{headers,linux,bin}
-	(cd /lab/kernel && cp --parents -t "$work/headers" .config Module.symvers include/config/auto.conf \
+	(cd "$KERNEL_TREE" && cp --parents -t "$work/headers" .config Module.symvers include/config/auto.conf \
 		include/generated/{utsrelease.h,uapi/linux/version.h})
 	cd /lab/linux
 	cp --parents -t "$work/headers" Makefile include/rdma/ib_verbs.h

@@ -21,7 +21,7 @@ in_root() {
 		build() {
 			local status=0
 			make -s KDIR="/lib/modules/$release/build" O="/lab/out/$KERNEL_NAME/module" \
-				KCACHE=/lab/kernel/cache "$@" >"$work/log" 2>&1 || status=$?
+				KCACHE=/lab/kernel/cache KSRC=/lab/linux "$@" >"$work/log" 2>&1 || status=$?
 			cat "$work/log"
 			return "$status"
 		}
@@ -32,6 +32,13 @@ demo() {
 	make -s demo STOCK= | tee "$log"
 	grep -q "Linux $STOCK\..*+deb" "$log"
 	grep -q ' rs_xprtrdma_recovery: addr=' "$log"
+}
+
+from_the_package() {
+	in_root <<-'END'
+		build KCACHE="$work/cache" KSRC= O="$work/out"
+		[[ $(modinfo -F vermagic "$work/out/rdma_trace.ko") == "$release "* ]]
+	END
 }
 
 # The second cache stands for root's, under sudo.
@@ -64,6 +71,7 @@ other_options() {
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 check "make demo boots Debian's kernel, and the module traces a recovery there" demo
+check "make finds the source that Debian's package installs" from_the_package
 check "the metadata is made once, also for make install by another user" cached
 check "a kernel that exports other symbols is refused" other_symbols
 check "tools that would change the configuration are refused" other_options

@@ -13,6 +13,9 @@ unpack_source() {
 	mv "$2.new" "$2"
 }
 
+# source_name VERSION: of one of Debian's packages.
+source_name() { echo "linux-${1//[^[:alnum:].]/-}"; }
+
 # debian_source SERIES: Debian drops old versions, so the choice is made once and kept as a link.
 debian_source() {
 	local link=$CACHE/source-$1 package download=$ROOT/var/tmp/linux
@@ -26,7 +29,7 @@ debian_source() {
 		# shellcheck disable=SC2016 # for the inner shell
 		step "fetching $package" "$CACHE/source.log" in_root sh -c \
 			'cd /var/tmp/linux && apt-get download "$0" && dpkg-deb -x ./*.deb .' "$package"
-		SOURCE=linux-$(dpkg-deb -f "$download"/*.deb Version | tr -c '[:alnum:].\n' -)
+		SOURCE=$(source_name "$(dpkg-deb -f "$download"/*.deb Version)")
 		[[ -d $CACHE/$SOURCE ]] || unpack_source "$download/usr/src/$package.tar.xz" "$CACHE/$SOURCE"
 		ln -sfn "$SOURCE" "$link"
 		rm -rf "$download"
@@ -81,6 +84,8 @@ choose_kernel() {
 	locked "$CACHE/source.lock" "the kernel source" choose_source
 	KERNEL_NAME=${SOURCE##*/linux-}-$FLAVOUR
 	KERNEL=$CACHE/kernel-$KERNEL_NAME
+	# shellcheck disable=SC2034 # in_root passes it on
+	KERNEL_TREE=/lab/kernel
 	mkdir -p "$KERNEL"
 	((SOURCE_CHANGED == 0)) || rm -f "$CACHE/kernel-${SOURCE##*/linux-}"-*/lab.key
 }
@@ -108,5 +113,9 @@ build_kernel() {
 
 ensure_kernel() {
 	choose_kernel
-	[[ -n ${STOCK:-} ]] || kernel_is_current || exclusively build_kernel
+	if [[ -z ${STOCK:-} ]]; then
+		kernel_is_current || exclusively build_kernel
+	elif stock_has_rust && [[ ! -L $KERNEL/tree ]]; then
+		locked "$KERNEL/lab.lock" "Debian's kernel" prepare_stock
+	fi
 }

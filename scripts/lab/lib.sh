@@ -94,9 +94,10 @@ step() {
 
 # in_root COMMAND...: runs COMMAND in the Debian root, with the checkout as /lab/src, its build
 # products as /lab/out and, once one is chosen, the kernel as /lab/linux and /lab/kernel.
+# Modules are built against $KERNEL_TREE.
 in_root() {
 	local keep
-	mapfile -t keep < <(assignments TERM CI FLAVOUR STOCK KERNEL_NAME GUEST "${PROXIES[@]}")
+	mapfile -t keep < <(assignments TERM CI FLAVOUR STOCK KERNEL_NAME KERNEL_TREE GUEST "${PROXIES[@]}")
 	unshare --mount "$LAB/enter" "$ROOT" \
 		"src=$CHECKOUT" "out=$OUT" "cargo=$CACHE/cargo" \
 		${SOURCE:+"linux=$SOURCE"} ${KERNEL:+"kernel=$KERNEL"} -- "${keep[@]}" "$@"

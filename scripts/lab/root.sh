@@ -72,22 +72,6 @@ make_root() {
 # ensure_root [PACKAGE...]: with DEMO_ROOT set, it gets only the first part of the lab's packages.
 ensure_root() { locked "$CACHE/root.lock" "the Debian root" make_root "$@"; }
 
-# Whether the chosen kernel of Debian's can load the module: it has Rust, and is 7.2 or later.
-stock_has_rust() {
-	printf '7.2\n%s\n' "$STOCK" | sort -CV &&
-		grep -qsx CONFIG_RUST=y "$KERNEL"/install/{boot/config-*,lib/modules/*/config}
-}
-
-# Installs what its user would to build the module for that kernel: its headers and its source.
-ensure_stock_headers() {
-	local headers version
-	stock_has_rust || return 0
-	headers=linux-headers-$(<"$KERNEL/include/config/kernel.release")
-	version=$(in_root apt-cache show "$headers" | awk '$1 == "Version:" && !seen++ { print $2 }') ||
-		die "Debian no longer offers $headers: remove $KERNEL to move to a newer kernel"
-	ensure_root "$headers" "linux-source-$STOCK=$version"
-}
-
 # No program of another architecture can run here, so the packages are only extracted, and what
 # their scripts would do for the tests is done by hand.
 make_guest_root() {

@@ -46,4 +46,51 @@ choose_stock() {
 	KERNEL=$CACHE/kernel-$KERNEL_NAME
 	mkdir -p "$KERNEL"
 	locked "$KERNEL/lab.lock" "Debian's kernel" stock_once
+	KERNEL_TREE=/lab/kernel/tree
+	[[ ! -d $KERNEL/source ]] || SOURCE=$(realpath "$KERNEL/source")
+}
+
+# Whether the chosen kernel of Debian's can load the module: it has Rust, and is 7.2 or later.
+stock_has_rust() {
+	printf '7.2\n%s\n' "$STOCK" | sort -CV &&
+		grep -qsx CONFIG_RUST=y "$KERNEL"/install/{boot/config-*,lib/modules/*/config}
+}
+
+# Installs what its user would to build the module for that kernel: its headers and its source.
+# Sets STOCK_VERSION to theirs.
+ensure_stock_headers() {
+	local headers
+	headers=linux-headers-$(<"$KERNEL/lab.key")
+	STOCK_VERSION=$(in_root apt-cache show "$headers" | awk '$1 == "Version:" && !seen++ { print $2 }') ||
+		die "Debian no longer offers $headers: remove $KERNEL to move to a newer kernel"
+	ensure_root "$headers" "linux-source-$STOCK=$STOCK_VERSION"
+}
+
+unpack_stock_source() {
+	SOURCE=$CACHE/$(source_name "$STOCK_VERSION")
+	[[ -d $SOURCE ]] || unpack_source "$ROOT/usr/src/linux-source-$STOCK.tar.xz" "$SOURCE"
+	ln -sfn "$SOURCE" "$KERNEL/source"
+}
+
+# Makes the Rust metadata that its headers lack.
+prepare_stock() {
+	ensure_stock_headers
+	locked "$CACHE/source.lock" "the kernel source" unpack_stock_source
+	step "preparing to build modules for it" "$KERNEL/lab.log" in_root KSRC=/lab/linux KCACHE=/lab/kernel/cache \
+		scripts/prepare-kernel "/lib/modules/$(<"$KERNEL/lab.key")/build" "$KERNEL_TREE"
+}
+
+# Unless a kernel has been chosen, sets STOCK to Debian's newest, if the root's compiler can build the
+# module for that. This saves building a kernel.
+prefer_stock() {
+	[[ -z ${STOCK:-}${LINUX:-}${KDIR:-}${FLAVOUR:-} ]] || return 0
+	ensure_root
+	STOCK=$(in_root apt-cache pkgnames linux-image- |
+		grep -oP '(?<=^linux-image-)[0-9]+\.[0-9]+(?=\.[0-9]+\+deb[0-9]+-amd64$)' | sort -V | tail -n 1) || true
+	if [[ -n $STOCK ]] && choose_stock && stock_has_rust; then
+		[[ -L $KERNEL/tree ]] || ensure_stock_headers
+		! in_root scripts/check-kernel "/lib/modules/$(<"$KERNEL/lab.key")/build" >/dev/null || return 0
+	fi
+	say "Debian offers no kernel that can load the module, so the lab builds its own"
+	STOCK=
 }

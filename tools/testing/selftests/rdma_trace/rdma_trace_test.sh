@@ -8,7 +8,8 @@
 #
 # A test is a bash file with these header lines:
 #   # description: what it shows
-#   # requires: programs, and modules as module:NAME; it is skipped without them
+#   # requires: programs, module:NAME, and kernel:FEATURE for user_events or a folder of debugfs;
+#     it is skipped without them
 #   # variants: words; it is run once for each, as $VARIANT
 #   # timeout: seconds, 180 by default
 #   # slow: yes; --quick leaves it out, and of the others runs only the first variant

@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # Assertions, waiting and cleanup.
 
+# shellcheck disable=SC2034 # the tests use it
+AS_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+
 fail() { echo "FAIL: $*" >&2; exit 1; }
 
 skip() { echo "$*"; exit 4; }
@@ -9,13 +12,22 @@ skip() { echo "$*"; exit 4; }
 # Shown in the report even when the test passes.
 note() { echo "note: $*"; }
 
-# require PROGRAM | module:NAME
+# kernel_has FEATURE: one that a distribution's kernel may lack.
+kernel_has() {
+	case $1 in
+	user_events) [[ -e $TRACEFS/user_events_data ]] ;;
+	fail_sunrpc) modprobe sunrpc && [[ -d $DEBUGFS/$1 ]] ;;
+	*) [[ -d $DEBUGFS/$1 ]] ;;
+	esac
+}
+
+# require PROGRAM | module:NAME | kernel:FEATURE
 require() {
-	if [[ $1 == module:* ]]; then
-		modinfo -n "${1#module:}"
-	else
-		command -v "$1"
-	fi >/dev/null 2>&1 || skip "needs $1"
+	case $1 in
+	module:*) modinfo -n "${1#*:}" ;;
+	kernel:*) kernel_has "${1#*:}" ;;
+	*) command -v "$1" ;;
+	esac >/dev/null 2>&1 || skip "needs $1"
 }
 
 # assert_eq ACTUAL EXPECTED WHAT

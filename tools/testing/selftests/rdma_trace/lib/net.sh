@@ -50,3 +50,5 @@ wire() {
 	rdma_link wire0 rxe w0
 	rdma_link wire1 rxe w1
 }
+
+tcp_listening() { [[ -n $(ss -Hltn "sport = $1") ]]; }

@@ -2,7 +2,6 @@
 # shellcheck shell=bash disable=SC2034 # the tests use the prefixes
 # Traced programs of ordinary users, and their rings.
 
-AS_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 AS_OTHER=(setpriv --reuid=65533 --regid=65533 --clear-groups)
 
 # A container has its own /dev/shm and no tracefs. On kernels that can, such as Debian's, it also has

@@ -57,12 +57,14 @@ save_user_events() {
 	clear_trace
 }
 
-# A soft device, with both sinks on. The session daemon may take its time on a loaded machine.
+# A soft device, with LTTng on, and user_events where the kernel has that. The session daemon may
+# take its time on a loaded machine.
 trace_verbs() {
 	export LTTNG_UST_REGISTER_TIMEOUT=-1
 	soft_device
 	start_sessiond
 	start_lttng
+	kernel_has user_events || return 0
 	define_user_events
 	enable_events 'user_events:*'
 }
@@ -76,9 +78,13 @@ assert_sinks_agree() {
 
 # Ends the session, checks that both sinks have the same events, and leaves them in "events".
 collect_verbs() {
-	save_user_events events
 	save_lttng events.lttng
-	assert_sinks_agree events events.lttng
+	if kernel_has user_events; then
+		save_user_events events
+		assert_sinks_agree events events.lttng
+	else
+		cp events.lttng events
+	fi
 }
 
 # run_verbs NAME PROGRAM...: traces it into NAME.out. It must succeed, and the tracer must not complain.
@@ -112,8 +118,6 @@ assert_pair_events() {
 		sed -E 's/ (dev_name=soft0|(tid|lat_ns|rkey|remote_addr)=[0-9a-fx]+)//g' >actual
 	assert_same actual expected
 }
-
-tcp_listening() { [[ -n $(ss -Hltn "sport = $1") ]]; }
 
 # run_both NAME PROGRAM...: a server, and its client on this host, both traced.
 run_both() {
