@@ -11,7 +11,7 @@ In the lab, which sets itself up (Documentation/lab.rst):
   make test-kernel          the tests that need a kernel of our own, and the in-tree build
   make test-all [PARTS=...] the slow tests, or some of them
   make lint | bench | stress
-  make reference            write events.rst and findings.rst from the declarations
+  make reference            write events.rst, findings.rst and causes.rst from the declarations
   make bindings             write the tools' bindings from the C headers
   make campaign RUNS= SEED= random faults, and whether the verdicts on them are right
   make selftest TESTS=...   some kselftests
@@ -61,7 +61,8 @@ rust-analyzer: modules
 
 reference:
 	@STOCK=$$(scripts/lab/run --stock) scripts/lab/run --kernel scripts/event-reference
-	@scripts/lab/run sh -c 'make -s -C tools O=/lab/out && rdma-trace reference >Documentation/findings.rst'
+	@scripts/lab/run sh -c 'make -s -C tools O=/lab/out && rdma-trace reference >Documentation/findings.rst && \
+		rdma-trace reference --causes >Documentation/causes.rst'
 
 bindings:
 	@scripts/lab/run tools/generate-bindings

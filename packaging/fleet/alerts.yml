@@ -1,18 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Alerts on the metrics of rdma-trace serve, with or without --light. They need Prometheus 2.42.
+#
+# An incident raises only the gravest of the first four that fits it. Their label "reason" names its
+# cause, so let Alertmanager group by that.
 
 groups:
   - name: rdma-trace
     rules:
       - alert: RdmaStall
-        expr: rdma_trace_active_findings{finding="stall"} > 0
+        expr: >-
+          rdma_trace_active_findings{finding="stall"} > 0 unless on (instance, reason)
+          rdma_trace_active_findings{finding=~"disconnect|disconnect_loop|connect_failed|link_down"}
         for: 15s
         labels:
           severity: critical
         annotations:
           summary: "{{ $labels.kind }} requests of {{ $labels.target }} hang on {{ $labels.instance }}"
           description: &recording >-
+            {{ with $labels.reason }}For the cause and its cure, run rdma-trace explain {{ . }}. {{ end -}}
             Run rdma-trace stuck on that host, or rdma-trace report on its recording.
             {{ with printf "topk(1, rdma_trace_recording_timestamp_seconds{instance=%q})" $labels.instance | query -}}
             The latest is {{ . | first | label "file" }}.
@@ -28,7 +34,9 @@ groups:
           description: *recording
 
       - alert: RdmaPacketLoss
-        expr: rdma_trace_active_findings{finding="packet_loss"} > 0
+        expr: >-
+          rdma_trace_active_findings{finding="packet_loss"} > 0 unless on (instance, reason)
+          rdma_trace_active_findings{finding=~"stall|disconnect|disconnect_loop|connect_failed|link_down"}
         keep_firing_for: 1m
         labels:
           severity: warning
@@ -37,7 +45,9 @@ groups:
           description: *recording
 
       - alert: RdmaOtherFault
-        expr: rdma_trace_active_findings{finding!~"stall|disconnect|disconnect_loop|connect_failed|link_down|packet_loss"} > 0
+        expr: >-
+          rdma_trace_active_findings > 0 unless on (instance, reason)
+          rdma_trace_active_findings{finding=~"stall|disconnect|disconnect_loop|connect_failed|link_down|packet_loss"}
         for: 1m
         labels:
           severity: warning

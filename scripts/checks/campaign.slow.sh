@@ -5,4 +5,4 @@
 # shellcheck source=scripts/checks/lib.bash
 . "$(dirname "$0")/lib.bash"
 
-FRESH=1 SEED=1 scripts/campaign
+FRESH=1 SEED=3 scripts/campaign

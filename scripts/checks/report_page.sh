@@ -46,9 +46,9 @@ shows() { grep -qF -- "$1 " "$work/facts" || fail "expected $1 in: $(cat "$work/
 
 check "Chromium opens the page" render
 check "it leads with the findings" \
-	shows findings=disconnect,remote_access,slow_connection,opfn_mismatch,opfn_mismatch
-check "each is linked from the timeline" shows badges=5
-check "each is drawn for as long as it lasted" shows "extents=5 longest=true"
+	shows findings=disconnect,remote_access,opfn_mismatch,slow_connection
+check "each is linked from the timeline" shows badges=4
+check "each is drawn for as long as it lasted" shows "extents=4 longest=true"
 check "the pool's growth is a note" shows notes=1
 check "it says what watched each subsystem" shows coverage=true
 check "the heat map holds every RDS operation" shows operations=42

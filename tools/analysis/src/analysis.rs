@@ -2,19 +2,30 @@
 
 //! Drives the subsystems, the model and the diagnosis.
 
-use crate::diagnosis::{fold, join, Case, Finding, Report, ECHO_WINDOW};
+use crate::diagnosis::{self, fold, Incident, Node};
 use crate::dispatch::Dispatch;
-use crate::model::{Connection, Coverage, Model, Question, Settings, Timeline, Traffic};
+use crate::model::{
+    AnomalyKind, Connection, Coverage, Mode, Model, Scope, Settings, Timeline, Traffic,
+};
+use crate::report::Report;
 use crate::subsystem::Subsystem;
 use crate::subsystems::ALL;
-use crate::units;
+use crate::topology::{Host, Recorded, Topology};
+use crate::{light, units};
+use foldhash::HashSet;
 use rdma_trace_host::sample::{Assembler, Ending, Sample};
 use trace_dat::{Field, Formats, Gap, Record};
 
-/// With this many anomalies, those that are over are diagnosed for good and dropped.
-const MAX_ANOMALIES: usize = 1024;
-/// A live view does the same, however few they are, with those that have been over for this long.
+/// With this many anomalies, the incidents that are over are diagnosed for good.
+const MAX_ANOMALIES: usize = 1 << 14;
+
+/// A live view does that with this many, for the incidents that can gain no more effects.
+const MAX_LIVE_ANOMALIES: usize = 1024;
+const MIN_AGE: u64 = 60 * units::SECOND;
+
+/// It does the same, however few they are, with those that have been over for this long.
 const MAX_AGE: u64 = 3600 * units::SECOND;
+
 /// The most CPUs whose last events are remembered apart.
 const MAX_CPUS: usize = 8192;
 
@@ -33,12 +44,14 @@ pub struct Analysis {
     lost: (u64, u64),
     /// Whether the last sample of all has come.
     ended: bool,
-    /// The findings whose anomalies have been dropped.
-    settled: Vec<Finding>,
+    /// The incidents whose anomalies have been dropped.
+    settled: Vec<Incident>,
     settle_at: usize,
-    /// When it last looked for findings older than [`MAX_AGE`].
+    /// When it last looked for old incidents.
     aged: u64,
     untracked_told: u64,
+    /// What the findings call the host.
+    pub host: String,
     /// Clear this to only count events and take samples.
     pub enabled: bool,
     /// Clear this to keep the settings' limit on waits, though a recording was made with a shorter one.
@@ -61,6 +74,7 @@ impl Analysis {
             settle_at: MAX_ANOMALIES,
             aged: 0,
             untracked_told: 0,
+            host: String::new(),
             enabled: true,
             takes_recorded_limit: true,
         };
@@ -78,7 +92,7 @@ impl Analysis {
         self.marker = marker.and_then(|f| Some((f.id.into(), f.field("buf")?.clone())));
         self.subsystems.iter_mut().for_each(|s| s.bind(formats));
         for caveat in &self.dispatch.unreadable {
-            self.model.doubt(caveat.clone());
+            self.model.add_caveat(caveat.clone());
         }
     }
 
@@ -163,11 +177,16 @@ impl Analysis {
         host.down.clone_from(&sample.down);
         host.silent.clone_from(&sample.silent);
         host.program = sample.program.clone().or(host.program.take());
+        host.is_light = light::is_marked(&sample);
         host.count(&sample);
         if let Some(devices) = &sample.devices {
             host.devices.clone_from(devices);
         }
 
+        if host.is_light {
+            model.coverage.is_light = true;
+            model.add_caveat(light::CAVEAT.into());
+        }
         model.coverage.samples += 1;
         self.lost.1 = self.lost.1.max(sample.lost);
         self.ended |= sample.last;
@@ -177,13 +196,13 @@ impl Analysis {
         sample
             .blind
             .iter()
-            .for_each(|caveat| model.doubt(caveat.clone()));
+            .for_each(|caveat| model.add_caveat(caveat.clone()));
         if let Some(limit) = sample.ended.and_then(early_end) {
-            model.doubt(format!(
+            model.add_caveat(format!(
                 "The recording stopped early, {limit}: what came later was not seen."
             ));
         } else if sample.gap {
-            model.doubt(
+            model.add_caveat(
                 "For a moment after a module was loaded, its events were not traced.".into(),
             );
         }
@@ -194,6 +213,7 @@ impl Analysis {
             self.subsystems
                 .iter_mut()
                 .for_each(|s| s.sample(&mut self.model, &sample));
+            self.model.lives.note_progress((since, now));
             self.observe();
         }
     }
@@ -204,9 +224,9 @@ impl Analysis {
         self.model.anomalies.retain(|_| false);
     }
 
-    /// Adds a reason for doubt, in a sentence.
-    pub fn doubt(&mut self, caveat: String) {
-        self.model.doubt(caveat);
+    /// Adds a reason why a fault could have gone unseen.
+    pub fn add_caveat(&mut self, caveat: String) {
+        self.model.add_caveat(caveat);
     }
 
     /// Call this at the end of a recording, with the events that the file says were lost, a
@@ -219,16 +239,16 @@ impl Analysis {
         self.lost.1 = self.lost.1.max(lost);
         let samples = self.model.coverage.samples;
         if let Some(damage) = damage {
-            self.doubt(damage);
-        } else if self.model.settings.question == Question::Events {
+            self.add_caveat(damage);
+        } else if self.model.settings.mode == Mode::Events {
         } else if samples == 0 {
-            self.doubt(
+            self.add_caveat(
                 "The recording holds no samples, so packet loss and work that began earlier were \
                  not seen: rdma-trace record takes them."
                     .into(),
             );
         } else if !self.ended {
-            self.doubt(
+            self.add_caveat(
                 "The recording stopped early, at --max-size or on a full disk: what came later \
                  was not seen."
                     .into(),
@@ -264,53 +284,85 @@ impl Analysis {
             < self.untracked_told
         {
             let limit = units::count(model.settings.max_connections as u64, "connection");
-            model.doubt(format!(
+            model.add_caveat(format!(
                 "Over {limit} of one kind existed at once: raise --max-connections."
             ));
         }
-        if model.settings.question != Question::Events {
+        if model.settings.mode != Mode::Events {
             let caveats = self.dispatch.caveats(model);
-            caveats.into_iter().for_each(|caveat| model.doubt(caveat));
+            caveats
+                .into_iter()
+                .for_each(|caveat| model.add_caveat(caveat));
         }
         if model.anomalies.len() >= self.settle_at {
             self.make_room();
         }
     }
 
-    fn diagnose(&self) -> Vec<Finding> {
-        let mut case = Case::new(&self.model);
-        self.subsystems.iter().for_each(|s| s.explain(&mut case));
-        join(&mut case.findings);
-        self.subsystems.iter().for_each(|s| s.relate(&mut case));
-        case.close()
+    /// What the rules make of the anomalies. One that no rule accounts for is unexplained.
+    fn nodes(&self) -> Vec<Node> {
+        let (model, scope) = (&self.model, Scope::of(&self.model));
+        let mut nodes = Vec::from_iter(self.subsystems.iter().flat_map(|s| s.explain(model)));
+        let told = HashSet::from_iter(nodes.iter().flat_map(|node| node.anomalies.iter().copied()));
+        let untold = model
+            .anomalies
+            .iter()
+            .filter(|anomaly| !told.contains(&anomaly.id));
+        nodes.extend(untold.map(Node::unexplained));
+        nodes.retain(|node| scope.has(&node.subject));
+        for node in &mut nodes {
+            let is_counter = node
+                .anomalies
+                .first()
+                .is_some_and(|id| id.0 == AnomalyKind::CounterRose);
+            if is_counter
+                && node
+                    .subject
+                    .device
+                    .as_ref()
+                    .is_some_and(|device| scope.is_shared(device))
+            {
+                *node = node.because(diagnosis::OtherPrograms).note();
+            }
+        }
+        nodes
     }
 
-    fn findings_that_are_over(&self) -> Vec<Finding> {
-        let mut over = self.diagnose();
-        over.retain(|finding| !finding.active && !finding.anomalies.is_empty());
-        over
+    /// Keeps the incidents of `nodes` that ended `age` ago, folded, in place of their anomalies.
+    fn settle(&mut self, nodes: Vec<Node>, age: u64) {
+        let host = Host::of(&self.model);
+        let topology = Topology::new(vec![Recorded {
+            name: "",
+            offset: 0,
+            host: &host,
+        }]);
+        let mut over = diagnosis::incidents(
+            &topology,
+            &Default::default(),
+            nodes.into_iter().map(|node| (0, node)),
+        );
+        over.retain(|own| {
+            !own.active
+                && !own.anomalies.is_empty()
+                && own.end.saturating_add(age) <= self.model.now
+        });
+        self.model.anomalies.remove(
+            over.iter_mut()
+                .flat_map(|own| std::mem::take(&mut own.anomalies)),
+        );
+        over.append(&mut self.settled);
+        self.settled = fold(over);
     }
 
     #[cold]
     fn make_room(&mut self) {
-        let mut over = self.findings_that_are_over();
-        // The latest may still gain evidence, so they stay if that leaves enough room.
-        let is_old = |finding: &Finding| finding.end.saturating_add(ECHO_WINDOW) < self.model.now;
-        let old = over.iter().filter(|f| is_old(f)).map(|f| f.anomalies.len());
-        if old.sum::<usize>() >= MAX_ANOMALIES / 4 {
-            over.retain(is_old);
+        self.settle(self.nodes(), MIN_AGE);
+        // An incident may go on for ever, and gain effects all the time.
+        if self.model.anomalies.len() > MAX_ANOMALIES * 3 {
+            let mut over = self.nodes();
+            over.retain(|node| !node.active);
+            self.settle(over, 0);
         }
-        self.settle(over);
-    }
-
-    /// Keeps these findings, folded, in place of their anomalies.
-    fn settle(&mut self, mut over: Vec<Finding>) {
-        let ids = over
-            .iter_mut()
-            .flat_map(|f| std::mem::take(&mut f.anomalies));
-        self.model.anomalies.remove(ids);
-        over.append(&mut self.settled);
-        self.settled = fold(over);
         self.settle_at = MAX_ANOMALIES.max(2 * self.model.anomalies.len());
     }
 
@@ -327,11 +379,14 @@ impl Analysis {
             .iter_mut()
             .for_each(|s| s.expire(model, now.saturating_sub(idle)));
         model.lives.expire(now.saturating_sub(ended));
-        if now - self.aged >= MAX_AGE / 10 {
+        let age = if model.anomalies.len() >= MAX_LIVE_ANOMALIES {
+            MIN_AGE
+        } else {
+            MAX_AGE
+        };
+        if now - self.aged >= age / 10 {
             self.aged = now;
-            let mut over = self.findings_that_are_over();
-            over.retain(|finding| now.saturating_sub(finding.end) >= MAX_AGE);
-            self.settle(over);
+            self.settle(self.nodes(), age);
         }
     }
 
@@ -356,27 +411,26 @@ impl Analysis {
     /// What is known so far.
     pub fn report(&mut self) -> Report {
         self.observe();
+        let nodes = self.nodes();
         let (model, mut coverage) = (&self.model, self.coverage());
         let settings = model.settings;
-        if settings.question != Question::Events {
+        if settings.mode != Mode::Events {
             let caveats = self.subsystems.iter().flat_map(|s| s.caveats(model));
-            caveats.for_each(|caveat| coverage.doubt(model.now, caveat));
+            caveats.for_each(|caveat| coverage.add_caveat(model.now, caveat));
             coverage.subsystems = self.dispatch.watched(model);
         }
-        let must_outlast_limit = match settings.question {
-            Question::Stuck => true,
-            Question::Health => self.ended && settings.stall_after > Settings::DEFAULT_STALL_AFTER,
-            Question::Events => false,
+        let must_outlast_limit = match settings.mode {
+            Mode::Stuck => true,
+            Mode::Health => self.ended && settings.stall_after > Settings::DEFAULT_STALL_AFTER,
+            Mode::Events => false,
         };
         if must_outlast_limit && model.now - model.start < settings.stall_after {
-            coverage.doubt(
+            coverage.add_caveat(
                 model.now,
                 "The time watched is shorter than --older-than.".into(),
             );
         }
-        let mut findings = self.diagnose();
-        findings.extend(self.settled.iter().cloned());
-        let mut report = Report::new(model, findings, coverage);
+        let mut report = Report::new(&self.host, model, nodes, self.settled.clone(), coverage);
         self.subsystems.iter().for_each(|s| s.publish(&mut report));
         report
     }
@@ -402,7 +456,7 @@ mod tests {
         let settings = Settings {
             max_connections: 100,
             stall_after: units::SECOND,
-            question: Question::Health,
+            mode: Mode::Health,
         };
         let mut analysis = Analysis::new(&Formats::default(), settings);
         for minute in 1..=24 * 60 {

@@ -111,12 +111,18 @@ pub static UNPOLLED: FindingKind = FindingKind::new(
 pub static JOB_HUNG: FindingKind = FindingKind::new(
     "job_hung",
     "From several hosts' recordings: the process or the link that a job waits for, and how many \
-     others only wait. It comes first, and is about the host at fault.",
+     others only wait. It is about the host at fault.",
 );
 pub static JOB_IDLE: FindingKind = FindingKind::new(
     "job_idle",
     "Always a note: QPs stand still with no sign of a fault. Their programs compute, or wait for a \
      message that was never sent.",
+);
+
+pub static DEVICE_CHANGED: FindingKind = FindingKind::new(
+    "device_changed",
+    "A device was removed while in use, or its GIDs, MTU, LID or partition keys changed and a \
+     connection then failed. A note if none did.",
 );
 
 pub(crate) static SHARED: &[&FindingKind] = &[
@@ -135,4 +141,5 @@ pub(crate) static SHARED: &[&FindingKind] = &[
     &UNPOLLED,
     &JOB_HUNG,
     &JOB_IDLE,
+    &DEVICE_CHANGED,
 ];

@@ -26,11 +26,11 @@ pub(crate) struct Dispatch {
     bound: HashSet<Name>,
     /// Sentences on the events that lack a field.
     pub unreadable: BTreeSet<String>,
-    sight: Option<Sight>,
+    cache: Option<CoverageCache>,
 }
 
 /// What the events show. It holds until the silent systems change, or the first sample comes.
-struct Sight {
+struct CoverageCache {
     silent: BTreeMap<String, String>,
     is_sampled: bool,
     unseen: Vec<Unseen>,
@@ -77,7 +77,7 @@ impl Dispatch {
             by_id,
             bound,
             unreadable,
-            sight: None,
+            cache: None,
         }
     }
 
@@ -107,21 +107,26 @@ impl Dispatch {
         fact.shown_by.iter().any(|events| names(events).all(there))
     }
 
-    fn sight(&mut self, model: &Model) -> &Sight {
+    fn cache(&mut self, model: &Model) -> &CoverageCache {
         let (silent, is_sampled) = (&model.host.silent, model.coverage.samples > 0);
-        let holds = |sight: &Sight| sight.silent == *silent && sight.is_sampled == is_sampled;
-        let sight = self.sight.take().filter(holds).unwrap_or_else(|| Sight {
-            silent: silent.clone(),
-            is_sampled,
-            unseen: ALL.iter().flat_map(|s| self.unseen_of(model, s)).collect(),
-            watched: ALL.iter().map(|s| self.watched_of(model, s)).collect(),
-        });
-        self.sight.insert(sight)
+        let holds =
+            |cache: &CoverageCache| cache.silent == *silent && cache.is_sampled == is_sampled;
+        let cache = self
+            .cache
+            .take()
+            .filter(holds)
+            .unwrap_or_else(|| CoverageCache {
+                silent: silent.clone(),
+                is_sampled,
+                unseen: ALL.iter().flat_map(|s| self.unseen_of(model, s)).collect(),
+                watched: ALL.iter().map(|s| self.watched_of(model, s)).collect(),
+            });
+        self.cache.insert(cache)
     }
 
     /// Sentences on what this host needs and the events do not show at present.
     pub fn caveats(&mut self, model: &Model) -> Vec<String> {
-        let unseen = self.sight(model).unseen.iter();
+        let unseen = self.cache(model).unseen.iter();
         let needed = unseen.filter(|(fact, _)| (fact.needed)(model));
         needed.map(|(_, sentence)| sentence.clone()).collect()
     }
@@ -156,7 +161,7 @@ impl Dispatch {
         subsystem
             .facts
             .iter()
-            .filter(|fact| !light::is_on(model) || fact.shown_by.iter().any(is_rare))
+            .filter(|fact| !model.host.is_light || fact.shown_by.iter().any(is_rare))
             .filter(|fact| !self.shows(model, fact))
             .map(|fact| (fact, sentence(fact)))
             .collect()
@@ -164,14 +169,14 @@ impl Dispatch {
 
     /// How each subsystem of the registry is watched at present.
     pub fn watched(&mut self, model: &Model) -> Vec<Watched> {
-        let mut all = self.sight(model).watched.clone();
+        let mut all = self.cache(model).watched.clone();
         for (watched, subsystem) in all.iter_mut().zip(ALL) {
             watched.in_use = (subsystem.in_use)(model);
         }
         all
     }
 
-    /// All but `in_use`, which changes while the sight holds.
+    /// All but `in_use`, which changes while the cache holds.
     fn watched_of(&self, model: &Model, subsystem: &Descriptor) -> Watched {
         let events = subsystem
             .handlers

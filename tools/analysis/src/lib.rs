@@ -6,14 +6,16 @@
 //! [`Report`]. Its memory does not grow with the number of events.
 //!
 //! Data flows one way. The [`subsystems`] decode events and keep the `model` up to date: its
-//! connections, its coverage, and the anomalies that a few general tests notice. The `diagnosis`
-//! then lets each subsystem's rules explain anomalies, and reports the rest as unexplained.
+//! connections, its coverage, and the anomalies that a few general tests notice. Each subsystem's
+//! rules then make nodes of its anomalies, each with a `cause`. The `diagnosis` links the nodes along
+//! the `topology` into incidents, and writes their sentences last.
 
 #![forbid(unsafe_code)]
 
 pub mod abi;
 mod analysis;
 pub mod catalogue;
+mod cause;
 mod decode;
 mod diagnosis;
 mod dispatch;
@@ -21,21 +23,27 @@ mod histogram;
 pub mod kprobe;
 pub mod light;
 mod model;
+mod packets;
+#[cfg(test)]
+mod properties;
+mod report;
 mod storage;
 mod subsystem;
 pub mod subsystems;
+mod topology;
 pub mod units;
 
 pub use analysis::Analysis;
+pub use cause::{Place, Reason};
 pub use decode::Provider;
-pub use diagnosis::{
-    link_hosts, Finding, Hang, Joined, Measure, Packets, Place, Report, Table, Verdict, Wait,
-};
+pub use diagnosis::{Finding, Hang, Joined, Wait};
 pub use dispatch::Alarms;
 pub use histogram::Histogram;
 pub use model::{
-    Column, Connection, Coverage, Kind, Mark, Question, Row, Settings, Severity, Span, Timeline,
+    Column, Connection, Coverage, Kind, Mark, Mode, Part, Row, Settings, Severity, Span, Timeline,
     Traffic, Waiting, Watched,
 };
-pub use storage::{Group, Part, Profile, Slowest};
+pub use packets::Packets;
+pub use report::{link_hosts, Measure, Report, Table, Verdict};
+pub use storage::{Group, Profile, Slowest};
 pub use subsystem::Source;

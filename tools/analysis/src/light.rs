@@ -3,51 +3,18 @@
 //! The light mode: rare events, samples, and sums that the kernel keeps. No request has an event,
 //! so its verdict is never "healthy".
 
-use crate::model::Model;
 use crate::storage::tasks;
-use crate::subsystem::names;
+pub use crate::subsystem::Session;
+use crate::subsystem::{names, Rare};
 use crate::subsystems::{self, Wanted, ALL};
 use rdma_trace_host::{sample::Sample, Probe};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 /// The key among a sample's silent systems which says that it was taken in the light mode.
 const MARK: &str = "light";
-pub const CAVEAT: &str = "For part or all of the time only the light mode watched, which sees \
+pub(crate) const CAVEAT: &str =
+    "For part or all of the time only the light mode watched, which sees \
     sums, rare events and samples, and no single request.";
-
-/// Events that cost next to nothing while all is well.
-pub(crate) struct Rare {
-    events: &'static str,
-    /// Gives the kernel's filter, or None if they are needless at present.
-    filter: Option<fn() -> Option<String>>,
-}
-
-impl Rare {
-    pub const fn all(events: &'static str) -> Self {
-        Self {
-            events,
-            filter: None,
-        }
-    }
-
-    pub const fn only(events: &'static str, filter: fn() -> Option<String>) -> Self {
-        Self {
-            events,
-            filter: Some(filter),
-        }
-    }
-}
-
-/// Makes the probes that a subsystem has in the light mode, in place of its usual one.
-pub(crate) type Probes = fn(&Session) -> Vec<Box<dyn Probe>>;
-
-/// What a probe may use to have the kernel keep sums.
-pub struct Session {
-    /// The session's tracefs instance, if it has one.
-    pub instance: Option<PathBuf>,
-    pub use_module: bool,
-}
 
 fn rare() -> impl Iterator<Item = ((&'static str, &'static str), &'static Rare)> {
     let all = ALL.iter().flat_map(|subsystem| subsystem.rare);
@@ -83,12 +50,10 @@ pub fn probes(session: &Session) -> Vec<Box<dyn Probe>> {
 pub fn mark(sample: &mut Sample) {
     let reason = "no request has an event";
     sample.silent.insert(MARK.into(), reason.into());
-    sample.blind.push(CAVEAT.into());
 }
 
-/// Whether the latest sample was the light mode's.
-pub(crate) fn is_on(model: &Model) -> bool {
-    model.host.silent.contains_key(MARK)
+pub(crate) fn is_marked(sample: &Sample) -> bool {
+    sample.silent.contains_key(MARK)
 }
 
 /// Makes the light mode's samples fit to go with the events of a full session.
@@ -99,7 +64,6 @@ impl Handover {
     /// Leaves out the sums, as the events count the same requests, and names those events' threads.
     pub fn convert(&mut self, sample: &mut Sample) {
         sample.silent.remove(MARK);
-        sample.blind.retain(|caveat| caveat != CAVEAT);
         for key in ALL.iter().filter_map(|subsystem| subsystem.sums) {
             sample.parts.remove(key);
         }

@@ -3,13 +3,15 @@
 //! What a subsystem declares, and what it is asked to do.
 
 use crate::catalogue::{FindingKind, Metric, Schema};
+use crate::cause::Reason;
 use crate::decode::{Member, Raw};
-use crate::diagnosis::{Case, Report};
+use crate::diagnosis::Node;
 use crate::kprobe::Kprobe;
-use crate::light::{Probes, Rare};
 use crate::model::Model;
+use crate::report::Report;
 use rdma_trace_host::{sample::Sample, Probe};
 use std::any::Any;
+use std::path::PathBuf;
 use trace_dat::Formats;
 
 /// A subsystem's state. Its events go to the functions that its [`Handler`]s name.
@@ -32,11 +34,10 @@ pub(crate) trait Subsystem: AsAny {
     /// Makes room by ending the connections that have been idle since the time `_before`.
     fn expire(&mut self, _: &mut Model, _before: u64) {}
 
-    /// The rules for its own anomalies.
-    fn explain(&self, _: &mut Case) {}
-
-    /// The rules that need the others' findings. They run once those have been joined.
-    fn relate(&self, _: &mut Case) {}
+    /// Its rules, which see the model and no other rule's result.
+    fn explain(&self, _: &Model) -> Vec<Node> {
+        Vec::new()
+    }
 
     /// Reasons, in sentences, why a fault of its own could have gone unseen.
     fn caveats(&self, _: &Model) -> Vec<String> {
@@ -169,6 +170,39 @@ impl Fact {
     }
 }
 
+/// Events that cost next to nothing while all is well.
+pub(crate) struct Rare {
+    pub events: &'static str,
+    /// Gives the kernel's filter, or None if they are needless at present.
+    pub filter: Option<fn() -> Option<String>>,
+}
+
+impl Rare {
+    pub const fn all(events: &'static str) -> Self {
+        Self {
+            events,
+            filter: None,
+        }
+    }
+
+    pub const fn only(events: &'static str, filter: fn() -> Option<String>) -> Self {
+        Self {
+            events,
+            filter: Some(filter),
+        }
+    }
+}
+
+/// Makes the samplers that a subsystem has in the light mode, in place of its usual one.
+pub(crate) type Probes = fn(&Session) -> Vec<Box<dyn Probe>>;
+
+/// What a sampler may use to have the kernel keep sums.
+pub struct Session {
+    /// The session's tracefs instance, if it has one.
+    pub instance: Option<PathBuf>,
+    pub use_module: bool,
+}
+
 /// All that the rest of the program knows of a subsystem.
 pub(crate) struct Descriptor {
     pub name: &'static str,
@@ -194,6 +228,8 @@ pub(crate) struct Descriptor {
     /// The key in a sample of the threads that its events name.
     pub tasks: Option<&'static str>,
     pub findings: &'static [&'static FindingKind],
+    /// The lists that its `causes!` make.
+    pub reasons: &'static [&'static [&'static Reason]],
     pub tables: &'static [&'static Schema],
     pub metrics: &'static [&'static Metric],
 }
@@ -217,6 +253,7 @@ impl Descriptor {
             sums: None,
             tasks: None,
             findings: &[],
+            reasons: &[],
             tables: &[],
             metrics: &[],
         }

@@ -62,7 +62,7 @@ pub(crate) fn errno(number: i64) -> String {
 }
 
 /// The first few of `names`, with commas between them and a count of the rest.
-pub(crate) fn list(names: impl IntoIterator<Item = String>) -> String {
+pub fn list(names: impl IntoIterator<Item = String>) -> String {
     let mut names = names.into_iter();
     let first = names.by_ref().take(5).collect::<Vec<_>>().join(", ");
     match names.count() {

@@ -4,7 +4,7 @@
 
 #![no_main]
 
-use rdma_trace_analysis::{link_hosts, Analysis, Question, Settings};
+use rdma_trace_analysis::{link_hosts, Analysis, Mode, Settings};
 use trace_dat::Recording;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let settings = Settings {
         max_connections: 64,
         stall_after: 1_000_000,
-        question: Question::Health,
+        mode: Mode::Health,
     };
     let mut analysis = Analysis::new(&recording.formats, settings);
     let _ = recording.read(|record| {

@@ -6,7 +6,7 @@
 
 #![no_main]
 
-use rdma_trace_analysis::{Analysis, Question, Settings};
+use rdma_trace_analysis::{Analysis, Mode, Settings};
 use rdma_trace_programs::{formats, Found, Reader, Want};
 use rdma_trace_verbs::now;
 use rdma_trace_verbs::ring::{self, Owner, Ring, RingFile, LANES};
@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let settings = Settings {
         max_connections: 64,
         stall_after: 1_000_000,
-        question: Question::Health,
+        mode: Mode::Health,
     };
     let mut analysis = Analysis::new(&all, settings);
     let mut reader = Reader::new(layout, |format| Some((format.id, Want::All)));

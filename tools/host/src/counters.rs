@@ -13,7 +13,7 @@ pub enum Trouble {
     NotReady,
     /// Packets went missing, by the sequence numbers of those that came.
     Loss,
-    /// Packets were sent again because no acknowledgement came in time.
+    /// Packets were retransmitted because no acknowledgement came in time.
     Timeout,
     /// The link went down, or damaged packets.
     Link,

@@ -47,7 +47,7 @@ impl Programs {
         programs
     }
 
-    fn doubt_offers(&mut self, why: &str) {
+    fn report_lost_offers(&mut self, why: &str) {
         let caveat = format!("Programs that started meanwhile may have been missed: {why}.");
         self.reader.caveats.add(caveat);
     }
@@ -70,7 +70,7 @@ impl Programs {
             Err(error) => Err(format!("no socket in /dev/shm: {error}")),
         };
         self.scanner.look_at(missed);
-        outcome.unwrap_or_else(|why| self.doubt_offers(&why));
+        outcome.unwrap_or_else(|why| self.report_lost_offers(&why));
     }
 
     /// Shows programs that this reader runs, and listens again if it has no socket any more.
@@ -78,7 +78,7 @@ impl Programs {
         self.renewed = Instant::now();
         match self.listener.as_ref().map(Listener::renew) {
             Ok(true) => return,
-            Ok(false) => self.doubt_offers("the socket in /dev/shm was removed or changed"),
+            Ok(false) => self.report_lost_offers("the socket in /dev/shm was removed or changed"),
             Err(_) => {}
         }
         self.take_offers();

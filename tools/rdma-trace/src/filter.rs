@@ -5,6 +5,7 @@
 use crate::options::parse_latency;
 use crate::peer::{self, Peer};
 use crate::render::event::name_numbers;
+use anyhow::Result;
 use rdma_trace_analysis::{kprobe, subsystems, Provider};
 use trace_dat::{Field, Format, Formats};
 
@@ -23,6 +24,14 @@ pub struct Filters {
     #[arg(long, value_name = "NUMBER", value_parser = parse_number)]
     qp: Option<u64>,
 
+    /// Only events of the RPC with this XID
+    #[arg(long, value_name = "NUMBER", value_parser = parse_number)]
+    xid: Option<u64>,
+
+    /// Only events of work requests with this wr_id
+    #[arg(long, value_name = "NUMBER", value_parser = parse_id, alias = "wr_id")]
+    wr_id: Option<u64>,
+
     /// Only events with this status: a name, a number, or "error" for all but success
     #[arg(long)]
     status: Option<String>,
@@ -39,12 +48,15 @@ fn parse_name(text: &str) -> Result<String, &'static str> {
     }
 }
 
-fn parse_number(text: &str) -> Result<u64, std::num::ParseIntError> {
-    let number = match text.to_lowercase().strip_prefix("0x") {
-        Some(hex) => u32::from_str_radix(hex, 16),
-        None => text.parse(),
-    };
-    number.map(u64::from)
+fn parse_id(text: &str) -> Result<u64, std::num::ParseIntError> {
+    match text.trim().to_lowercase().strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16),
+        None => text.trim().parse(),
+    }
+}
+
+fn parse_number(text: &str) -> Result<u64> {
+    Ok(u32::try_from(parse_id(text)?)?.into())
 }
 
 enum Test {
@@ -85,8 +97,14 @@ impl Filters {
                 },
             ));
         }
-        if let Some(qp) = self.qp {
-            tests.push((field(&["qpn", "lqpn", "rqn"])?, Test::Is(qp)));
+        for (number, names) in [
+            (self.qp, &["qpn", "lqpn", "rqn"][..]),
+            (self.xid, &["xid"]),
+            (self.wr_id, &["wr_id"]),
+        ] {
+            if let Some(number) = number {
+                tests.push((field(names)?, Test::Is(number)));
+            }
         }
         if let Some(latency) = self.min_latency {
             tests.push((

@@ -11,6 +11,7 @@ mod output;
 mod peer;
 mod render;
 mod signals;
+mod span;
 mod sys;
 mod watch;
 

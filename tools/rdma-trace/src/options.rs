@@ -5,7 +5,7 @@
 use crate::{output, sys};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use rdma_trace_analysis::units::{self, MICROSECOND, MILLISECOND, SECOND};
-use rdma_trace_analysis::{subsystems, Question, Settings, Source, Verdict};
+use rdma_trace_analysis::{subsystems, Mode, Settings, Source, Verdict};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -23,8 +23,8 @@ pub struct Live {
     #[arg(long)]
     pub no_module: bool,
 
-    /// The one program that is in question. The kernel's events are then missed only where the host
-    /// has use for them.
+    /// The one program that is being recorded. Missing kernel events are then a caveat only for the
+    /// subsystems that the host uses.
     #[arg(skip)]
     pub job: Option<rdma_trace_programs::JobId>,
 }
@@ -61,15 +61,15 @@ pub struct Limits {
     #[arg(skip)]
     pub older_than: Option<u64>,
 
-    #[arg(skip = Self::DEFAULT.question)]
-    pub question: Question,
+    #[arg(skip = Self::DEFAULT.mode)]
+    pub mode: Mode,
 }
 
 impl Limits {
     pub const DEFAULT: Self = Self {
         max_connections: 10_000,
         older_than: None,
-        question: Question::Events,
+        mode: Mode::Events,
     };
 
     pub fn stall_after(&self) -> u64 {
@@ -80,7 +80,7 @@ impl Limits {
         Settings {
             max_connections: self.max_connections as usize,
             stall_after: self.stall_after(),
-            question: self.question,
+            mode: self.mode,
         }
     }
 }
@@ -100,7 +100,7 @@ impl Stalls {
     pub fn limits(&self) -> Limits {
         Limits {
             older_than: self.older_than,
-            question: Question::Health,
+            mode: Mode::Health,
             ..self.limits
         }
     }

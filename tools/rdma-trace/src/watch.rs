@@ -8,7 +8,7 @@ use crate::options::{Limits, Live};
 use crate::output::{self, warn, Progress};
 use crate::sys;
 use anyhow::{bail, Result};
-use rdma_trace_analysis::{units, Analysis, Question, Report, Source};
+use rdma_trace_analysis::{units, Analysis, Mode, Report, Source};
 use rdma_trace_host::sample::Sample;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -85,7 +85,7 @@ impl Watch {
         if let Some(why) = damage {
             watch
                 .analysis
-                .doubt(format!("{} is damaged ({why}).", path.display()));
+                .add_caveat(format!("{} is damaged ({why}).", path.display()));
         }
         watch
     }
@@ -121,7 +121,7 @@ impl Watch {
         output::set_deadline(running.deadline);
         let mut watch = Self::new(formats, limits, Origin::Kernel(running.into()));
         watch.analysis.expect_samples();
-        if limits.question == Question::Stuck {
+        if limits.mode == Mode::Stuck {
             watch.recall_outstanding()?;
             watch.analysis.begin();
         }
@@ -253,7 +253,7 @@ impl Watch {
                     );
                 }
                 if let Some(clock) = &recording.odd_clock {
-                    analysis.doubt(format!(
+                    analysis.add_caveat(format!(
                         "Times are wrong: the clock {clock} does not count nanoseconds."
                     ));
                 }
@@ -289,8 +289,9 @@ impl Watch {
     }
 
     pub fn report(&mut self) -> Report {
+        self.analysis.host.clone_from(&self.host);
         let mut report = self.analysis.report();
-        (report.host, report.wall_offset) = (self.host.clone(), self.wall_offset);
+        report.wall_offset = self.wall_offset;
         if let Origin::Kernel(running) = &self.origin {
             report.start = report.start.max(running.started);
         }

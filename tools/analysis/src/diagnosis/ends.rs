@@ -1,436 +1,343 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The two ends of a program's connection, on one host or on two: which queue pair is the peer,
-//! and which of their attributes disagree.
+//! Which attributes of the two ends of a program's connection disagree, on one host or on two.
 
-use super::finding::{Cause, Finding, Place, Symptom};
+use super::memory::{self, BadRemoteReceive};
+use super::node::{FailedRequest, Node};
 use crate::abi;
-use crate::model::{Address, Attributes, BadBuffer, Connection, Kind, Life, Model, Path, Regions};
-use crate::units::{duration, MILLISECOND, SECOND};
-use std::fmt;
-use std::sync::Arc;
+use crate::cause::{causes, Cause, Depth, Place};
+use crate::model::{Address, Connection, PSN_MASK};
+use crate::topology::{End, Naming, Position, Topology};
+use crate::units::{duration, MILLISECOND};
 
-/// How far apart, by two hosts' clocks, the ends of one connection may become ready.
-const MAX_SKEW: u64 = 60 * SECOND;
-/// A peer that closes no later than this after it fell silent fell silent by closing.
+causes! { here, peer;
+    /// A request was sent before the QP at the other end could receive.
+    PeerNotInRtr { qp: String = "mlx5_0/9".into(), late: Option<u64> = None }
+        = "peer_not_in_rtr" at Peer as PROVEN;
+    says "The remote QP {qp} was {}.",
+        late.map_or("never moved to RTR".into(), |late| format!("moved to RTR only {} after that", duration(late)));
+    cure "Have the programs tell each other that their QPs are in RTR before either sends.";
+
+    /// One of the two QPs was connected to another number than the other has.
+    WrongQpNumber {
+        qp: String = "mlx5_0/9".into(),
+        given: u32 = 81,
+        other: String = "mlx5_1/17".into()
+    } = "wrong_qp_number" at Peer as PROVEN;
+    says "The dest_qp_num of the QP {qp} is {given}, but the QP that is connected to it is \
+          {other}.";
+    cure "Check what the two programs tell each other before they connect, and pass on to \
+          ibv_modify_qp.";
+
+    /// One of the two QPs sends to an address that the other does not have.
+    WrongAddress {
+        qp: String = "mlx5_0/9".into(),
+        to: Address = Address::Lid(4),
+        other: String = "mlx5_1/17".into(),
+        at: String = "LID 5".into()
+    } = "wrong_address" at Unknown as PROVEN;
+    says "The QP {qp} sends to {to}, but the QP {other} is at {at}.";
+    cure "Check what the two programs tell each other before they connect, and pass on to \
+          ibv_modify_qp.";
+
+    /// The two QPs were set up with values that must agree and do not: their sequence numbers, their
+    /// types, their versions of RoCE or their path MTUs.
+    EndsDisagree {
+        own: String = "path_mtu is 1024".into(),
+        qp: String = "mlx5_0/9".into(),
+        theirs: String = "path_mtu is 512".into()
+    } = "ends_disagree" at Unknown as PROVEN;
+    says "Its {own}, but on the remote QP {qp} {theirs}.";
+    cure "Give both QPs the same value. A path_mtu may be at most the lower of the two ports' \
+          active_mtu.";
+
+    /// A QP's packets are larger than the port at the other end takes.
+    MtuAboveRemotePort { own: u32 = 4096, port: u32 = 1024 }
+        = "mtu_above_remote_port" at Peer as PROVEN;
+    says "Its path_mtu is {own}, but the MTU of the remote port is {port}.";
+    cure "Lower path_mtu to that, or raise the MTU of the interface on {peer}.";
+
+    /// A QP may have more RDMA Reads outstanding than the other end accepts.
+    TooManyReads { own: u8 = 16, qp: String = "mlx5_0/9".into(), theirs: u8 = 0 }
+        = "too_many_reads" at Peer as PROVEN;
+    says "Its max_rd_atomic is {own}, but the max_dest_rd_atomic of the remote QP {qp} is \
+          {theirs}.";
+    cure "Make each QP's max_dest_rd_atomic at least the other's max_rd_atomic.";
+
+    /// A message is longer than the receives that wait for it.
+    ReceiveTooShort {
+        bytes: u32 = 100,
+        qp: String = "mlx5_0/9".into(),
+        lengths: String = "16 bytes".into()
+    } = "receive_too_short" at Peer as PROVEN;
+    says "The message has {bytes} bytes, but the receives of the remote QP {qp} hold {lengths}.";
+    cure "Post receives that are as large as the largest message.";
+
+    /// The program at the other end closed its QP, or ended, while this one still sent to it.
+    PeerClosedFirst {
+        qp: String = "mlx5_0/9".into(),
+        how: &'static str = "was destroyed",
+        when: String = "18 ms before the post".into()
+    } = "peer_closed_first" at Peer as WAIT;
+    says "The other end went first: its QP {qp} {how} {when}.";
+    cure "Look at why the program on {peer} closed: its own errors come before this one.";
+}
+
+/// If the peer closes this soon after its last reply, blame the close.
 const CLOSING: u64 = 250 * MILLISECOND;
-/// Packet sequence numbers have 24 bits.
-const PSN_MASK: u32 = 0xff_ffff;
 
-const CHECK_EXCHANGE: &str = "Check what the two programs tell each other before they connect, \
-    and that each passes on to ibv_modify_qp what it was told.";
-
-/// What the host at one end of a connection can be found by.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Key {
-    Has(Address),
-    /// A queue pair's number, and its peer's.
-    Numbers(u32, u32),
-    /// It has a queue pair that is connected to the one with this address and number.
-    Names(Address, u32),
+/// The cause if the sequence numbers of what `own` sends are not those that `peer` expects.
+pub(crate) fn psn_mismatch(own: &Connection, peer: &Connection) -> Option<Cause> {
+    let sent = own
+        .attributes
+        .sq_psn
+        .filter(|_| own.attributes.is_reliable())?
+        & PSN_MASK;
+    let expected = peer.attributes.rq_psn? & PSN_MASK;
+    (sent != expected).then(|| {
+        disagree(
+            format!("sq_psn is {sent}"),
+            peer,
+            format!("rq_psn is {expected}"),
+        )
+    })
 }
 
-impl Key {
-    pub fn of(connection: &Connection) -> impl Iterator<Item = Self> {
-        let numbers = connection.qpn.zip(connection.peer_qpn);
-        let numbers = numbers.map(|(own, peer)| Self::Numbers(own, peer));
-        Address::parse(&connection.local)
-            .map(Self::Has)
-            .into_iter()
-            .chain(numbers)
+fn disagree(own: String, peer: &Connection, theirs: String) -> Cause {
+    EndsDisagree {
+        own,
+        qp: peer.name.clone(),
+        theirs,
     }
-
-    pub fn of_peer(connection: &Connection) -> impl Iterator<Item = Self> {
-        let numbers = connection.qpn.zip(connection.peer_qpn);
-        let numbers = numbers.map(|(own, peer)| Self::Numbers(peer, own));
-        Address::parse(&connection.peer)
-            .map(Self::Has)
-            .into_iter()
-            .chain(numbers)
-    }
+    .into()
 }
 
-/// One life of a program's queue pair.
-#[derive(Clone, Debug)]
-pub(crate) struct End {
-    id: u64,
-    label: String,
-    pid: Option<u32>,
-    qpn: u32,
-    peer_qpn: Option<u32>,
-    /// Its own address, or before it is connected all of its port's.
-    addresses: Vec<Address>,
-    to: Option<Address>,
-    path: Path,
-    port_mtu: Option<u32>,
-    attributes: Attributes,
-    start: u64,
-    end: Option<u64>,
-}
-
-impl End {
-    /// None unless events showed it being set up.
-    pub fn of(model: &Model, life: &Life) -> Option<Self> {
-        let qp = life.subject.get();
-        qp.attributes.state.filter(|_| qp.kind == Kind::USER_QP)?;
-        let (path, port) = (qp.path, model.host.port_of(&qp));
-        let lid = port.and_then(|port| port.lid).map(Address::Lid);
-        let gids = port.into_iter().flat_map(|port| port.gids.values());
-        let gids = gids.filter_map(|gid| gid.parse().ok());
-        let gids = gids.take(if path.sgid.is_none() { usize::MAX } else { 0 });
-        Some(Self {
-            id: qp.id,
-            label: qp.name.clone(),
-            pid: qp.pid,
-            qpn: qp.qpn?,
-            peer_qpn: qp.peer_qpn,
-            addresses: (path
-                .sgid
-                .into_iter()
-                .chain(gids)
-                .map(Address::Gid)
-                .chain(lid))
-            .collect(),
-            to: path.destination(),
-            path,
-            port_mtu: port.and_then(|port| port.mtu),
-            attributes: qp.attributes,
-            start: life.start,
-            end: life.end,
-        })
-    }
-
-    /// Whether it has the address of `other`, and whether it has its number.
-    fn names(&self, other: &Self) -> (bool, bool) {
-        let reaches = self.to.is_some_and(|to| other.addresses.contains(&to));
-        (reaches, self.peer_qpn == Some(other.qpn))
-    }
-
-    fn connected(&self) -> u64 {
-        self.attributes.ready.unwrap_or(self.start)
-    }
-
-    /// The sentence if the sequence numbers of what it sends are not those that `peer` expects.
-    pub fn psn_mismatch(&self, peer: &Self) -> Option<Cause> {
-        let paired = [self.names(peer), peer.names(self)] == [(true, true); 2];
-        let sent = self
-            .attributes
-            .sq_psn
-            .filter(|_| paired && self.attributes.is_reliable())?;
-        let (sent, expected) = (sent & PSN_MASK, peer.attributes.rq_psn? & PSN_MASK);
-        (sent != expected).then(|| {
-            let sentence = format!(
-                "Its sq_psn is {sent}, but the rq_psn of the peer's QP {} is {expected}.",
-                peer.label
-            );
-            Cause::new("psn", Place::Unknown, sentence, CHECK_EXCHANGE)
-        })
-    }
-}
-
-/// What one host's recording knows of its programs' queue pairs.
-#[derive(Clone, Default)]
-pub(crate) struct Ends {
-    all: Vec<End>,
-    regions: Arc<Regions>,
-}
-
-impl fmt::Debug for Ends {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.all.fmt(f)
-    }
-}
-
-/// Two ends. `offset` turns a time of the peer's into one of this host's, if it is another host.
+/// A failed request, and the two ends of its connection.
 struct Pair<'a> {
-    own: &'a End,
-    peer: &'a End,
-    offset: Option<i128>,
+    topology: &'a Topology<'a>,
+    node: &'a Node,
+    request: FailedRequest,
+    ends: [End<'a>; 2],
+    own: &'a Connection,
+    peer: &'a Connection,
 }
 
-impl Ends {
-    pub fn of(model: &Model) -> Self {
-        let all = model.lives.all().filter_map(|life| End::of(model, life));
-        Self {
-            all: all.collect(),
-            regions: model.regions.clone(),
-        }
-    }
-
-    /// The end here that `own` is meant for: the one that agrees with it most, and of which at
-    /// least one has both the other's address and its number.
-    fn pair<'a>(&'a self, own: &'a End, offset: Option<i128>) -> Option<Pair<'a>> {
-        let rank = |pair: &Pair| {
-            let (peer, slack) = (pair.peer, offset.map_or(0, |_| MAX_SKEW));
-            let (to, from) = (own.names(peer), peer.names(own));
-            let connected = pair.time(peer.connected());
-            let at_once = pair.time(peer.start) <= own.connected().saturating_add(slack)
-                && peer
-                    .end
-                    .is_none_or(|end| pair.time(end).saturating_add(slack) >= own.start);
-            let answers = from == (true, true) && connected.saturating_add(slack) >= own.start;
-            let agreed = [to.0, to.1, from.0, from.1].iter().filter(|&&x| x).count();
-            let nearness = std::cmp::Reverse(connected.abs_diff(own.connected()));
-            ((to == (true, true) && at_once) || answers).then_some((agreed, answers, nearness))
-        };
-        let others = self
-            .all
-            .iter()
-            .filter(|peer| offset.is_some() || peer.id != own.id);
-        let pairs = others.map(|peer| Pair { own, peer, offset });
-        let ranked = pairs.filter_map(|pair| Some((rank(&pair)?, pair)));
-        ranked.max_by_key(|(rank, _)| *rank).map(|(_, pair)| pair)
-    }
-
-    /// Explains a finding of this host's by what `peers` shows of the other end. `offset` is None
-    /// if that is this host too. Returns whether the other end is there.
-    pub fn compare(&self, finding: &mut Finding, peers: &Self, offset: Option<i128>) -> bool {
-        let own = self.find(&finding.connection);
-        let Some(pair) = own.and_then(|own| peers.pair(own, offset)) else {
-            return false;
-        };
-        if let Some(symptom) = finding.symptom.filter(|_| !finding.explained) {
-            let cause = (pair.unready(finding.end))
-                .or_else(|| pair.misaddressed())
-                .or_else(|| pair.own.psn_mismatch(pair.peer))
-                .or_else(|| pair.went_first(finding, &symptom))
-                .or_else(|| pair.sizes(&symptom))
-                .or_else(|| pair.receive(&symptom))
-                .or_else(|| pair.refused(&symptom, &peers.regions, finding.end));
-            cause.into_iter().for_each(|cause| finding.explain(cause));
-        }
-        true
-    }
-
-    pub(super) fn keys(&self) -> impl Iterator<Item = Key> + '_ {
-        self.all.iter().flat_map(|end| {
-            let names = end
-                .to
-                .zip(end.peer_qpn)
-                .map(|(to, qpn)| Key::Names(to, qpn));
-            end.addresses.iter().copied().map(Key::Has).chain(names)
+/// A better node for a request that failed or waited, if the other end shows why.
+pub(super) fn compare(topology: &Topology, position: &Position, node: &Node) -> Option<Node> {
+    let request = node.request.filter(|_| node.depth() < Depth::Proven)?;
+    let ends = [(position.host, &position.link), position.far_end?];
+    let pair = Pair {
+        topology,
+        node,
+        request,
+        ends,
+        own: ends[0].1.set_up()?,
+        peer: ends[1].1.set_up()?,
+    };
+    let of_cause = |cause: Option<Cause>| Some(node.because(cause?));
+    of_cause(pair.unready())
+        .or_else(|| pair.misaddressed())
+        .or_else(|| of_cause(pair.unlike()))
+        .or_else(|| pair.went_first())
+        .or_else(|| {
+            of_cause(
+                pair.sizes()
+                    .or_else(|| pair.receive())
+                    .or_else(|| pair.refused()),
+            )
         })
-    }
-
-    /// The keys that the host of a connection's other end could have.
-    pub(super) fn peer_keys(&self, connection: &Connection) -> impl Iterator<Item = Key> + '_ {
-        self.find(connection).into_iter().flat_map(|end| {
-            let named = end.addresses.iter().map(|&own| Key::Names(own, end.qpn));
-            named.chain(end.to.map(Key::Has))
-        })
-    }
-
-    fn find(&self, connection: &Connection) -> Option<&End> {
-        self.all.iter().find(|end| end.id == connection.id)
-    }
 }
 
 impl Pair<'_> {
+    /// A time of the peer's, on this host's clock.
     fn time(&self, theirs: u64) -> u64 {
-        let time = i128::from(theirs) + self.offset.unwrap_or(0);
-        time.clamp(0, u64::MAX.into()) as u64
+        self.topology
+            .convert(theirs, self.ends[1].0, self.ends[0].0)
     }
 
-    /// The cause if the peer could not receive yet at the time `failed`.
-    fn unready(&self, failed: u64) -> Option<Cause> {
-        let (name, peer) = (&self.peer.label, &self.peer.attributes);
+    fn unready(&self) -> Option<Cause> {
         // Of one that was made before the recording, that move may have been made unseen.
-        peer.qp_type?;
-        let sentence = match peer.ready {
-            None => format!("The peer's QP {name} was never moved to RTR."),
-            Some(ready) => {
-                let late = duration(self.time(ready).checked_sub(failed)?);
-                format!("The peer's QP {name} was moved to RTR only {late} after that.")
-            }
+        self.peer.attributes.qp_type?;
+        let late = match self.peer.attributes.ready {
+            Some(ready) => Some(self.time(ready).checked_sub(self.node.end)?),
+            None => None,
         };
-        let next =
-            "Have the programs tell each other that their QPs are in RTR before either sends.";
-        Some(Cause::new("peer_state", Place::Peer, sentence, next))
+        Some(
+            PeerNotInRtr {
+                qp: self.peer.name.clone(),
+                late,
+            }
+            .into(),
+        )
     }
 
-    fn misaddressed(&self) -> Option<Cause> {
-        let (own, peer, name) = (self.own, self.peer, &self.peer.label);
-        let cause =
-            |variant, place, sentence| Some(Cause::new(variant, place, sentence, CHECK_EXCHANGE));
-        let source = |end: &End| {
-            end.path
-                .source()
-                .or(end.addresses.first().map(Address::to_string))
+    fn misaddressed(&self) -> Option<Node> {
+        let ([own, peer], qps) = (self.ends, [self.own, self.peer]);
+        let ways = [(own, peer, Place::ThisHost), (peer, own, Place::Peer)]
+            .into_iter()
+            .enumerate();
+        let mut ways = ways.map(|(at, (from, to, place))| {
+            (
+                self.topology.naming(from.1, to),
+                qps[at],
+                qps[1 - at],
+                to,
+                place,
+            )
+        });
+        let wrong_number = ways.clone().find(|(naming, ..)| !naming.number);
+        if let Some((_, from, to, _, place)) = wrong_number {
+            let cause = WrongQpNumber {
+                qp: from.name.clone(),
+                given: from.peer_qpn?,
+                other: to.name.clone(),
+            };
+            return Some(self.node.because(cause).at(place));
+        }
+        let (_, from, to, (host, link), _) =
+            ways.find(|(naming, ..)| *naming != Naming::EXACT && naming.address.is_some())?;
+        let first = || {
+            Some(
+                self.topology.hosts[host]
+                    .host
+                    .addresses(link)
+                    .next()?
+                    .to_string(),
+            )
         };
-        let types = own.path.gid_type.zip(peer.path.gid_type);
-        let kinds = own.attributes.qp_type.zip(peer.attributes.qp_type);
-        if !own.names(peer).1 {
-            cause(
-                "dest_qp_num",
-                Place::ThisHost,
-                format!(
-                    "Its dest_qp_num is {}, but the QP that is connected to it is {name}.",
-                    own.peer_qpn?
-                ),
-            )
-        } else if !peer.names(own).1 {
-            cause(
-                "dest_qp_num",
-                Place::Peer,
-                format!(
-                    "The dest_qp_num of the peer's QP {name} is {}, and not this QP's {}.",
-                    peer.peer_qpn?, own.qpn
-                ),
-            )
-        } else if !own.names(peer).0 {
-            cause(
-                "address",
-                Place::Unknown,
-                format!(
-                    "It sends to {}, but the peer's QP {name} is at {}.",
-                    own.to?,
-                    source(peer)?
-                ),
-            )
-        } else if !peer.names(own).0 {
-            cause(
-                "address",
-                Place::Unknown,
-                format!(
-                    "It is at {}, but the peer's QP {name} sends to {}.",
-                    source(own)?,
-                    peer.to?
-                ),
-            )
-        } else if types.is_some_and(|(own, theirs)| own != theirs) {
-            let sentence = format!(
-                "It uses {}, but the peer's QP {name} uses {}.",
-                source(own)?,
-                source(peer)?
-            );
-            Some(Cause::new(
-                "gid_type",
-                Place::Unknown,
-                sentence,
-                "Choose GIDs of the same RoCE version at both ends.",
-            ))
-        } else {
-            // The two ends of XRC are of different types.
-            let (own, theirs) =
-                kinds.filter(|&(own, theirs)| own != theirs && own.min(theirs) < 5)?;
-            cause(
-                "qp_type",
-                Place::Unknown,
-                format!(
-                    "Its qp_type is {}, but that of the peer's QP {name} is {}.",
-                    abi::qp_type(own),
-                    abi::qp_type(theirs)
-                ),
-            )
+        let (qp, other) = (from.name.clone(), to.name.clone());
+        Some(self.node.because(WrongAddress {
+            qp,
+            to: from.path.destination()?,
+            other,
+            at: to.path.source().or_else(first)?,
+        }))
+    }
+
+    fn unlike(&self) -> Option<Cause> {
+        let (own, peer) = (self.own, self.peer);
+        if own
+            .path
+            .gid_type
+            .zip(peer.path.gid_type)
+            .is_some_and(|(own, theirs)| own != theirs)
+        {
+            return Some(disagree(
+                format!("source is {}", own.path.source()?),
+                peer,
+                format!("it is {}", peer.path.source()?),
+            ));
+        }
+        // The two ends of XRC are of different types.
+        let types = own.attributes.qp_type.zip(peer.attributes.qp_type);
+        match types.filter(|&(own, theirs)| own != theirs && own.min(theirs) < 5) {
+            Some((own, theirs)) => Some(disagree(
+                format!("qp_type is {}", abi::qp_type(own)),
+                peer,
+                format!("it is {}", abi::qp_type(theirs)),
+            )),
+            None => psn_mismatch(own, peer),
         }
     }
 
-    fn went_first(&self, finding: &Finding, symptom: &Symptom) -> Option<Cause> {
-        let gone = self.peer.end.map(|end| (end, "was gone"));
-        let (closed, how) = self.peer.attributes.closed.or(gone)?;
+    fn went_first(&self) -> Option<Node> {
+        let ([own, peer], request) = (self.ends, &self.request);
+        let (closed, how) = self
+            .peer
+            .attributes
+            .closed
+            .or(peer.1.end.map(|end| (end, "was gone")))?;
         let closed = self.time(closed);
         let in_time =
-            closed <= symptom.silent_since.saturating_add(CLOSING) && closed < finding.end;
-        let when = match symptom.posted.checked_sub(closed) {
+            closed <= request.silent_since.saturating_add(CLOSING) && closed < self.node.end;
+        let mut when = match request.posted.checked_sub(closed) {
             Some(before) => format!("{} before the post", duration(before)),
-            None => format!("{} after the post", duration(closed - symptom.posted)),
+            None => format!("{} after the post", duration(closed - request.posted)),
         };
-        let clocks = self.offset.map_or("", |_| ", by the two hosts' clocks");
-        let sentence = format!(
-            "The peer went first: its QP {} {how} {when}{clocks}.",
-            self.peer.label
-        );
-        // A program that is connected to itself is no peer to point at.
-        let itself = self.offset.is_none() && self.own.pid == self.peer.pid;
-        let place = if itself {
-            finding.points_at
-        } else {
-            Place::Peer
+        when.extend((own.0 != peer.0).then_some(", by the two hosts' clocks"));
+        let cause = PeerClosedFirst {
+            qp: self.peer.name.clone(),
+            how,
+            when,
         };
-        let next = "Look at why the peer closed: its own errors come before this one.";
-        (in_time && symptom.is_silence()).then(|| Cause::new("peer_closed", place, sentence, next))
+        (in_time && request.got_no_answer()).then(|| self.node.because(cause))
     }
 
-    fn sizes(&self, symptom: &Symptom) -> Option<Cause> {
-        let (own, peer, name) = (self.own, self.peer, &self.peer.label);
-        let mtus = own.path.mtu.zip(peer.path.mtu);
-        let too_large = |mtu| symptom.bytes > mtu && symptom.status != "REM_ACCESS_ERR";
-        let depths = (own.attributes.max_rd_atomic).zip(peer.attributes.max_dest_rd_atomic);
-        let reads =
-            symptom.opcode.is_some_and(abi::awaits_data) && symptom.status == "REM_INV_REQ_ERR";
-        let agree = "Give both QPs the same path_mtu: the lower of the two ports' active_mtu.";
-        if let Some((own, theirs)) = mtus.filter(|&(a, b)| a != b && too_large(a.min(b))) {
-            let sentence =
-                format!("Its path_mtu is {own}, but that of the peer's QP {name} is {theirs}.");
-            Some(Cause::new("path_mtu", Place::Unknown, sentence, agree))
-        } else if let Some((own, port)) =
-            (own.path.mtu.zip(peer.port_mtu)).filter(|&(own, port)| own > port && too_large(port))
-        {
-            let sentence =
-                format!("Its path_mtu is {own}, but the MTU of the peer's port is {port}.");
-            Some(Cause::new("path_mtu", Place::Peer, sentence, agree))
-        } else {
-            let (own, theirs) = depths.filter(|&(own, theirs)| reads && own > theirs)?;
-            let sentence = format!(
-                "Its max_rd_atomic is {own}, but the max_dest_rd_atomic of the peer's QP {name} is {theirs}."
-            );
-            let next = "Make each QP's max_dest_rd_atomic at least its peer's max_rd_atomic.";
-            Some(Cause::new(
-                "max_dest_rd_atomic",
-                Place::Peer,
-                sentence,
-                next,
+    fn sizes(&self) -> Option<Cause> {
+        let (own, peer, request) = (self.own, self.peer, &self.request);
+        let is_too_large = |mtu| request.bytes > mtu && request.status != Some(abi::REM_ACCESS_ERR);
+        let (mtus, port) = (
+            own.path.mtu.zip(peer.path.mtu),
+            own.path.mtu.zip(self.ends[1].1.port_mtu),
+        );
+        if let Some((own, theirs)) = mtus.filter(|&(a, b)| a != b && is_too_large(a.min(b))) {
+            Some(disagree(
+                format!("path_mtu is {own}"),
+                peer,
+                format!("it is {theirs}"),
             ))
+        } else if let Some((own, port)) =
+            port.filter(|&(own, port)| own > port && is_too_large(port))
+        {
+            Some(MtuAboveRemotePort { own, port }.into())
+        } else {
+            let reads =
+                abi::awaits_data(request.opcode) && request.status == Some(abi::REM_INV_REQ_ERR);
+            let depths = own
+                .attributes
+                .max_rd_atomic
+                .zip(peer.attributes.max_dest_rd_atomic);
+            let (own, theirs) = depths.filter(|&(own, theirs)| reads && own > theirs)?;
+            Some(
+                TooManyReads {
+                    own,
+                    qp: peer.name.clone(),
+                    theirs,
+                }
+                .into(),
+            )
         }
     }
 
     /// Why the peer's receive could not take a send.
-    fn receive(&self, symptom: &Symptom) -> Option<Cause> {
-        let (peer, name, bytes) = (&self.peer.attributes, &self.peer.label, symptom.bytes);
-        let is_send = symptom.opcode.is_some_and(abi::is_send);
-        if !is_send || !matches!(symptom.status, "REM_OP_ERR" | "REM_INV_REQ_ERR") {
-            return None;
+    fn receive(&self) -> Option<Cause> {
+        let (peer, qp, bytes) = (
+            &self.peer.attributes,
+            self.peer.name.clone(),
+            self.request.bytes,
+        );
+        let is_refused = matches!(
+            self.request.status,
+            Some(abi::REM_OP_ERR | abi::REM_INV_REQ_ERR)
+        );
+        let (least, most) = peer
+            .receives
+            .filter(|_| is_refused && abi::is_send(self.request.opcode))?;
+        match peer.bad_receive.filter(|_| most >= bytes) {
+            Some(buffer) => Some(BadRemoteReceive { qp, buffer }.into()),
+            None => Some(
+                ReceiveTooShort {
+                    bytes,
+                    qp,
+                    lengths: peer.receive_lengths().filter(|_| least < bytes)?,
+                }
+                .into(),
+            ),
         }
-        let (least, most) = peer.receives?;
-        if let Some(buffer) = peer.bad_receive.filter(|_| most >= bytes) {
-            let sentence = format!(
-                "The peer's QP {name} has a receive whose {}.",
-                buffer.fault()
-            );
-            return Some(Cause::new(
-                "receive_buffer",
-                Place::Peer,
-                sentence,
-                BadBuffer::CHECK,
-            ));
-        }
-        let lengths = peer.receive_lengths().filter(|_| least < bytes)?;
-        let sentence = format!("The message has {bytes} bytes, but the receives of the peer's QP {name} hold {lengths}.");
-        Some(Cause::new(
-            "receive_length",
-            Place::Peer,
-            sentence,
-            abi::CHECK_RECEIVES,
-        ))
     }
 
     /// On one host, the regions were examined when the request failed.
-    fn refused(&self, symptom: &Symptom, regions: &Regions, failed: u64) -> Option<Cause> {
-        let (access, offset) = (
-            symptom
-                .access
-                .filter(|_| symptom.status.starts_with("REM_"))?,
-            self.offset?,
-        );
-        let theirs = |time: u64| (i128::from(time) - offset).clamp(0, u64::MAX.into()) as u64;
-        let times = (theirs(symptom.posted), theirs(failed));
-        let refusal = access.refused_by(&self.peer.attributes, regions, symptom.status, times)?;
-        let sentence = format!("The peer's recording shows why: {}.", refusal.reason);
-        Some(Cause::new(
-            refusal.variant,
-            Place::Peer,
-            sentence,
-            refusal.next,
-        ))
+    fn refused(&self) -> Option<Cause> {
+        let [(here, _), (there, _)] = self.ends;
+        let [posted, failed] = [self.request.posted, self.node.end]
+            .map(|time| self.topology.convert(time, here, there));
+        let regions = &self.topology.hosts[there].host.regions;
+        memory::refusal(
+            &self.request,
+            &self.peer.attributes,
+            regions,
+            (posted, failed),
+        )
+        .filter(|_| here != there)
     }
 }

@@ -1,106 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A finding, and how a rule builds one from anomalies.
+//! Incidents, in sentences. This is the last step, and nothing reads what it writes.
 
-use crate::catalogue::{FindingKind, UNEXPLAINED};
-use crate::model::{Access, Anomaly, Connection, Severity};
-use crate::units::{self, SECOND};
+use super::incident::{Entry, Incident};
+use super::node::Extent;
+use crate::catalogue::{SLOW_CONNECTION, STALL};
+use crate::cause::{Depth, Names, Place};
+use crate::model::{Connection, Kind, Severity};
+use crate::topology::Topology;
+use crate::units::{self, count, number};
 use serde::Serialize;
-
-/// How far apart in time an error and its echo in another layer, or in a sample, may be.
-pub(crate) const ECHO_WINDOW: u64 = 3 * SECOND;
-const MAX_FOLLOWERS: usize = 8;
-
-pub(crate) const CHECK_LINK: &str =
-    "Check the cable and the switch port: rdma link, and ethtool or ibstat.";
-pub(crate) const CHECK_PATH: &str = "See whether the peer is up and reachable over RDMA (rping), \
-    and compare the MTU and flow control at both ends.";
-pub(crate) const RECORD_PEER: &str = "Record on the peer too, and give both files to report.";
-
-/// Where the evidence points.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Place {
-    ThisHost,
-    Fabric,
-    Peer,
-    FabricOrPeer,
-    Unknown,
-}
-
-impl Place {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::ThisHost => "this host",
-            Self::Fabric => "the fabric",
-            Self::Peer => "the peer",
-            Self::FabricOrPeer => "the fabric or the peer",
-            Self::Unknown => "unknown",
-        }
-    }
-
-    pub(crate) fn is_vague(self) -> bool {
-        matches!(self, Self::FabricOrPeer | Self::Unknown)
-    }
-}
-
-/// The one argument, attribute or limit that is at fault.
-#[derive(Clone, Debug)]
-pub(crate) struct Cause {
-    /// One word for this kind of cause.
-    pub variant: &'static str,
-    pub place: Place,
-    pub sentence: String,
-    pub next: &'static str,
-}
-
-impl Cause {
-    pub fn new(variant: &'static str, place: Place, sentence: String, next: &'static str) -> Self {
-        Self {
-            variant,
-            place,
-            sentence,
-            next,
-        }
-    }
-}
-
-/// The request at which a queue pair failed or stopped.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Symptom {
-    /// Empty if it never completed.
-    pub status: &'static str,
-    pub wr_id: u64,
-    /// None for a receive, and if only the completion was seen.
-    pub opcode: Option<u8>,
-    pub bytes: u32,
-    pub access: Option<Access>,
-    pub posted: u64,
-    /// The later of that, and the last time that anything succeeded on the queue pair.
-    pub silent_since: u64,
-    /// Whether anything had.
-    pub worked: bool,
-}
-
-impl Symptom {
-    /// Whether the peer did not answer.
-    pub fn is_silence(&self) -> bool {
-        matches!(self.status, "" | "RETRY_EXC_ERR")
-    }
-}
-
-/// Findings of one kind and cause that are told as evidence of another.
-#[derive(Clone, Debug)]
-struct Followers {
-    key: (&'static str, Option<String>),
-    first: String,
-    others: u64,
-}
 
 /// A finding, or with [`Severity::Note`] a note.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// Its place in the order of all hosts' findings and notes, from 1.
+    pub id: usize,
+    /// The id of its incident's root, which is None for the root itself.
+    pub caused_by: Option<usize>,
     pub kind: &'static str,
+    /// The name of its incident's cause.
+    pub reason: &'static str,
     pub severity: Severity,
     /// The status, event or outcome behind it, as the kernel names it.
     pub cause: Option<String>,
@@ -115,228 +35,210 @@ pub struct Finding {
     pub connection: Connection,
     pub summary: String,
     pub points_at: Place,
+    /// The name or the address of the host that `points_at` means, if it means one.
+    pub suspect: Option<String>,
+    /// Those two in words.
+    #[serde(skip)]
+    pub place: String,
     pub evidence: Vec<String>,
     pub next: Vec<String>,
     /// How many more findings of this kind and cause it stands for.
     pub alike: u64,
     /// The names of their connections, up to a limit.
     pub alike_on: Vec<String>,
-    /// What sets it apart from other findings of its kind and cause.
-    #[serde(skip)]
-    pub(crate) variant: &'static str,
-    /// Whether it is only what the far end of a failed request would see.
-    #[serde(skip)]
-    pub(crate) echo: bool,
-    /// What the attributes of its two ends may explain.
-    #[serde(skip)]
-    pub(crate) symptom: Option<Symptom>,
-    /// Whether its summary names the cause, so that no weaker explanation is wanted.
-    #[serde(skip)]
-    pub(crate) explained: bool,
-    /// Whether it caused other findings, and so comes before them.
-    #[serde(skip)]
-    pub(crate) leads: bool,
-    /// Its place among those that were found by comparing hosts, which come before all others.
-    #[serde(skip)]
-    pub rank: Option<usize>,
-    /// The ids of the anomalies that it accounts for.
-    #[serde(skip)]
-    pub(crate) anomalies: Vec<u64>,
-    #[serde(skip)]
-    followers: Vec<Followers>,
 }
 
-impl Finding {
-    /// An error that accounts for `anomaly`, and has its connection, cause and time.
-    pub(crate) fn new(
-        kind: &'static FindingKind,
-        anomaly: &Anomaly,
-        points_at: Place,
-        summary: String,
-    ) -> Self {
-        let (connection, span) = (anomaly.connection(), (anomaly.start, anomaly.end));
-        let finding = Self::from_state(kind, &connection, span, points_at, summary);
-        Self {
-            cause: Some(anomaly.cause.clone()).filter(|cause| !cause.is_empty()),
-            ..finding.covering(anomaly)
-        }
-    }
+/// What all findings of one incident say alike.
+struct Verdict {
+    suspect: Option<String>,
+    /// The suspect's index, if it was recorded.
+    suspect_host: Option<usize>,
+    place: String,
+    why: String,
+    next: Option<String>,
+}
 
-    /// An error that comes from comparing connections, and so from no one anomaly.
-    pub(crate) fn from_state(
-        kind: &'static FindingKind,
-        connection: &Connection,
-        (time, end): (u64, u64),
-        points_at: Place,
-        summary: String,
-    ) -> Self {
-        Self {
-            kind: kind.name,
-            severity: Severity::Error,
-            cause: None,
-            time,
-            end,
-            active: false,
-            connection: connection.clone(),
-            summary,
-            points_at,
-            evidence: Vec::new(),
-            next: Vec::new(),
-            alike: 0,
-            alike_on: Vec::new(),
-            variant: "",
-            echo: false,
-            symptom: None,
-            explained: false,
-            leads: false,
-            rank: None,
-            anomalies: Vec::new(),
-            followers: Vec::new(),
-        }
+fn verdict(topology: &Topology, root: &Entry, severity: Severity) -> Verdict {
+    let (node, is_fleet) = (&root.node, topology.hosts.len() > 1);
+    let own = topology.hosts[root.host].name;
+    let far = root
+        .far_host
+        .filter(|_| is_fleet)
+        .map(|host| topology.hosts[host].name);
+    let far = far.or(node.subject.peer.as_deref());
+    let names = Names {
+        here: if is_fleet { own } else { Names::UNNAMED.here },
+        peer: far.unwrap_or(Names::UNNAMED.peer),
+    };
+    let (suspect, suspect_host) = match node.place {
+        Place::ThisHost => (Some(own), Some(root.host)),
+        Place::Peer | Place::FabricOrPeer => (far, root.far_host),
+        Place::Fabric | Place::Unknown => (None, None),
+    };
+    let place = match (node.place, far) {
+        (Place::ThisHost, _) => names.here.into(),
+        (Place::Peer, _) if is_fleet => names.peer.into(),
+        (Place::FabricOrPeer, _) if is_fleet => format!("the fabric or {}", names.peer),
+        (Place::Peer | Place::FabricOrPeer, Some(far)) => format!("{}, {far}", node.place.label()),
+        (place, _) => place.label().into(),
+    };
+    let [why, mut cure] = node.cause.words(names);
+    let is_open = node.place.is_vague() && node.depth() <= Depth::Located;
+    if is_open && root.far_host.is_none() && far.is_some() {
+        cure += &format!(
+            " If that shows nothing, record on {} too, and give both files to report.",
+            names.peer
+        );
     }
-
-    /// What is said of an anomaly that no rule knows.
-    pub(crate) fn unexplained(anomaly: &Anomaly) -> Self {
-        Self::new(&UNEXPLAINED, anomaly, Place::Unknown, anomaly.text.clone())
-            .evidence(["Nothing else that was seen explains it.".into()])
-            .next("Read the program's own messages, and the kernel log from that time.")
-            .next(RECORD_PEER)
-    }
-
-    pub(crate) fn warning(mut self) -> Self {
-        self.severity = Severity::Warning;
-        self
-    }
-
-    /// Clears its anomalies. The summary must say why they do no harm.
-    pub(crate) fn note(mut self) -> Self {
-        self.severity = Severity::Note;
-        self
-    }
-
-    pub(crate) fn variant(mut self, variant: &'static str) -> Self {
-        self.variant = variant;
-        self
-    }
-
-    pub(crate) fn evidence(mut self, sentences: impl IntoIterator<Item = String>) -> Self {
-        self.evidence.extend(sentences);
-        self
-    }
-
-    pub(crate) fn next(mut self, advice: &str) -> Self {
-        self.next.push(advice.into());
-        self
-    }
-
-    /// Adds the cause to the summary, and points where that does.
-    pub(crate) fn explain(&mut self, cause: Cause) {
-        self.summary = format!("{} {}", self.summary, cause.sentence);
-        (self.variant, self.points_at) = (cause.variant, cause.place);
-        (self.next, self.explained) = (vec![cause.next.into()], true);
-    }
-
-    /// Whether another finding could say better where its fault is.
-    pub(crate) fn is_vague(&self) -> bool {
-        self.points_at.is_vague() && !self.explained
-    }
-
-    /// Accounts for another anomaly, and lasts as long as that too.
-    pub(crate) fn covering(mut self, anomaly: &Anomaly) -> Self {
-        self.cover(anomaly);
-        self
-    }
-
-    pub(crate) fn cover(&mut self, anomaly: &Anomaly) {
-        self.anomalies.push(anomaly.id);
-        (self.time, self.end) = (self.time.min(anomaly.start), self.end.max(anomaly.end));
-        self.active |= anomaly.ongoing;
-    }
-
-    /// Accounts for an anomaly as evidence, which leaves its own start and end alone.
-    pub(crate) fn cite(&mut self, anomaly: &Anomaly) {
-        self.anomalies.push(anomaly.id);
-        let key = ("", Some(anomaly.cause.clone() + &anomaly.connection().name));
-        self.follow(key, || anomaly.text.clone());
-    }
-
-    /// Tells `other` as evidence of this one, whose place it may settle.
-    pub(crate) fn absorb(&mut self, mut other: Self) {
-        self.anomalies.append(&mut other.anomalies);
-        self.connection
-            .devices
-            .append(&mut other.connection.devices);
-        let sentence = || format!("{}: {}", other.connection.title(), other.summary);
-        self.follow((other.kind, other.cause.clone()), sentence);
-        // What waits in both layers waits below, whatever the upper one made of it.
-        let waits_below = self.kind == other.kind && other.points_at == Place::FabricOrPeer;
-        let settles = self.points_at.is_vague() && other.points_at < self.points_at;
-        if !other.echo && other.severity == Severity::Error && (settles || waits_below) {
-            (self.points_at, self.next) = (other.points_at, other.next);
-        }
-    }
-
-    /// Records, in both findings, that this one caused `effect`.
-    pub(super) fn lead_to(&mut self, effect: &mut Self) {
-        (self.leads, self.severity) = (true, self.severity.min(effect.severity));
-        self.time = self.time.min(effect.time);
-        let sentence = || format!("Then {}: {}", effect.connection.title(), effect.summary);
-        self.follow((effect.kind, effect.cause.clone()), sentence);
-        (effect.points_at, effect.next) = (self.points_at, self.next.clone());
-        let device = self.connection.label();
-        effect
-            .evidence
-            .insert(0, format!("It follows from {device}: {}", self.summary));
-    }
-
-    fn follow(&mut self, key: (&'static str, Option<String>), sentence: impl FnOnce() -> String) {
-        let room = self.followers.len() < MAX_FOLLOWERS;
-        match self.followers.iter_mut().find(|known| known.key == key) {
-            Some(followers) => followers.others += 1,
-            None if room => self.followers.push(Followers {
-                key,
-                first: sentence(),
-                others: 0,
-            }),
-            None => {}
-        }
-    }
-
-    /// Whether it comes within [`ECHO_WINDOW`] of the time from `start` to `end`.
-    pub(crate) fn is_near(&self, start: u64, end: u64) -> bool {
-        self.time <= end.saturating_add(ECHO_WINDOW)
-            && (self.active || start <= self.end.saturating_add(ECHO_WINDOW))
-    }
-
-    /// Whether its connection may use this device. One whose devices are unknown may use any.
-    pub(crate) fn may_use(&self, device: &str) -> bool {
-        let devices = &self.connection.devices;
-        devices.is_empty() || devices.contains(device)
-    }
-
-    /// Writes what it has absorbed and what it stands for into its evidence.
-    pub(super) fn finish(&mut self) {
-        for Followers { first, others, .. } in self.followers.drain(..) {
-            self.evidence.push(match others {
-                0 => first,
-                _ => format!(
-                    "{first} The same happened {}.",
-                    units::count(others, "more time")
-                ),
-            });
-        }
-        if self.alike > 0 {
-            self.evidence.push(format!(
-                "The same then happened {}, on {}.",
-                units::count(self.alike, "more time"),
-                units::list(self.alike_on.iter().cloned())
-            ));
-        }
+    Verdict {
+        suspect: suspect.map(Into::into),
+        suspect_host,
+        place,
+        why,
+        next: (severity != Severity::Note && !cure.is_empty()).then_some(cure),
     }
 }
 
-/// The evidence for `count` flushes that followed an error, if there were any.
-pub(crate) fn flushes(count: u64) -> Option<String> {
-    let flushed = units::count(count, "other work request");
-    (count > 0).then(|| format!("{flushed} flushed as a result: not errors of their own."))
+/// A sentence on the hosts that suffer from another's fault, if there are any.
+fn victims(topology: &Topology, incident: &Incident, verdict: &Verdict) -> Option<String> {
+    let mut hosts = incident.hosts();
+    let is_spread = hosts.len() > 1 && !matches!(incident.entries[0].node.extent, Extent::Job(_));
+    hosts.retain(|&host| Some(host) != verdict.suspect_host);
+    let (who, is_one) = match hosts[..] {
+        _ if !is_spread => return None,
+        [only] => (topology.hosts[only].name.into(), true),
+        _ => (
+            format!(
+                "{} of {}",
+                number(hosts.len() as u64),
+                count(topology.hosts.len() as u64, "host")
+            ),
+            false,
+        ),
+    };
+    let all_are = |kind: &str| {
+        incident
+            .entries
+            .iter()
+            .all(|entry| Some(entry.host) == verdict.suspect_host || entry.node.kind.name == kind)
+    };
+    let (stalls, is) = if is_one {
+        ("stalls", "is")
+    } else {
+        ("stall", "are")
+    };
+    Some(match &verdict.suspect {
+        Some(suspect) if all_are(STALL.name) => format!("{who} {stalls} on {suspect}."),
+        Some(suspect) if all_are(SLOW_CONNECTION.name) => {
+            format!("{who} {is} slowed by {suspect}.")
+        }
+        Some(suspect) => format!("{who} {is} in trouble with {suspect}."),
+        None => format!("{who} {is} affected."),
+    })
+}
+
+fn evidence(topology: &Topology, entry: &Entry) -> Vec<String> {
+    let more = |others| format!("The same happened {}", count(others, "more time"));
+    let details = entry.details.iter().map(|detail| {
+        let on =
+            (detail.host != entry.host).then(|| format!("on {}", topology.hosts[detail.host].name));
+        let about = Vec::from_iter(detail.title.iter().cloned().chain(on)).join(" ");
+        let about = if about.is_empty() {
+            about
+        } else {
+            about + ": "
+        };
+        let others = (detail.others > 0).then(|| format!(" {}.", more(detail.others)));
+        format!("{about}{}{}", detail.symptom, others.unwrap_or_default())
+    });
+    let alike = (entry.alike > 0).then(|| {
+        format!(
+            "{}, on {}.",
+            more(entry.alike),
+            units::list(entry.alike_on.iter().cloned())
+        )
+    });
+    entry
+        .node
+        .evidence
+        .iter()
+        .cloned()
+        .chain(details)
+        .chain(alike)
+        .collect()
+}
+
+/// The findings and notes of all hosts, and the hosts that they point at.
+#[derive(Default)]
+pub(crate) struct Rendered {
+    /// In order, each with its host.
+    pub findings: Vec<(usize, Finding)>,
+    pub suspects: Vec<usize>,
+}
+
+pub(crate) fn render(topology: &Topology, mut incidents: Vec<Incident>) -> Rendered {
+    incidents.sort_by_cached_key(|incident| {
+        let root = &incident.entries[0];
+        (
+            incident.harm(),
+            topology.hosts[root.host].wall(root.start),
+            root.host,
+            root.node.subject.id,
+            root.node.cause.reason().name,
+        )
+    });
+    let mut all = Rendered::default();
+    for incident in incidents {
+        let (root, root_id) = (&incident.entries[0], all.findings.len() + 1);
+        let verdict = verdict(topology, root, incident.severity);
+        let is_note = incident.severity == Severity::Note;
+        all.suspects
+            .extend(verdict.suspect_host.filter(|_| !is_note));
+        for (entry, id) in incident.entries.iter().zip(root_id..) {
+            let (node, is_root) = (&entry.node, id == root_id);
+            let mut summary = vec![node.symptom.clone()];
+            if is_root {
+                summary.splice(..0, victims(topology, &incident, &verdict));
+                summary.push(verdict.why.clone());
+            }
+            // The place is the root's, as the effect's own host sees it.
+            let points_at = match root.node.place {
+                Place::ThisHost if entry.host != root.host => Place::Peer,
+                Place::Peer if entry.host != root.host && Some(entry.host) == root.far_host => {
+                    Place::ThisHost
+                }
+                place => place,
+            };
+            // A device's change is over at once, but the incident lasts as long as its effects.
+            let lasts = is_root
+                && node.subject.kind == Kind::DEVICE
+                && incident.entries.iter().any(|own| own.active);
+            let finding = Finding {
+                id,
+                caused_by: (!is_root).then_some(root_id),
+                kind: node.kind.name,
+                reason: root.node.cause.reason().name,
+                severity: if is_root || is_note {
+                    incident.severity
+                } else {
+                    node.severity
+                },
+                cause: node.code.clone(),
+                time: entry.start,
+                end: entry.end,
+                active: entry.active || lasts,
+                connection: node.subject.clone(),
+                summary: summary.join(" "),
+                points_at,
+                suspect: verdict.suspect.clone(),
+                place: verdict.place.clone(),
+                evidence: evidence(topology, entry),
+                next: Vec::from_iter(verdict.next.clone()),
+                alike: entry.alike,
+                alike_on: entry.alike_on.clone(),
+            };
+            all.findings.push((entry.host, finding));
+        }
+    }
+    all
 }

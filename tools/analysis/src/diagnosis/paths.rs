@@ -2,18 +2,37 @@
 
 //! Why one GID does not reach another, from this host's GID table and routes.
 
-use super::finding::{Cause, Place};
+use crate::cause::{causes, Cause};
 use crate::model::{GidType, Host, Path};
 use crate::units;
 use rdma_trace_host::routes::{lookup, Route};
 use rdma_trace_host::sample::Port;
 use std::net::IpAddr;
 
-pub(crate) const CHOOSE_GID: &str = "Choose the GID index that rdma-trace doctor --peer ADDRESS \
-    names. It is -x in perftest, NCCL_IB_GID_INDEX in NCCL, and UCX_IB_GID_INDEX in UCX.";
+causes! { here, peer;
+    /// A QP was given a source GID from which the other end cannot be reached: one that is link-local,
+    /// of another family, on another interface, or not there at all. GID indexes differ between hosts.
+    WrongGid { why: String = "The port has no GID at index 3 (sgid_index).".into() }
+        = "wrong_gid" at ThisHost as PROVEN;
+    says "{why}";
+    cure "Choose the GID index that rdma-trace doctor --peer ADDRESS names. It is -x in perftest, \
+          NCCL_IB_GID_INDEX in NCCL, and UCX_IB_GID_INDEX in UCX.";
 
-fn cause(variant: &'static str, sentence: String) -> Option<Cause> {
-    Some(Cause::new(variant, Place::ThisHost, sentence, CHOOSE_GID))
+    /// A QP never got an answer, and its source GID is of RoCE v1 on a routed path, or on another
+    /// subnet than the route.
+    UnlikelyGid { why: String = "GID index 0 (192.0.2.1, RoCE v1) cannot cross a router.".into() }
+        = "unlikely_gid" at ThisHost as LIKELY.following(Behind::Wire);
+    says "{why}";
+    cure "Choose the GID index that rdma-trace doctor --peer ADDRESS names.";
+
+    /// A QP was connected to a GID of all zeros.
+    ZeroGid = "zero_gid" at ThisHost as PROVEN;
+    says "The remote GID (dgid) is all zeros.";
+    cure "See which GID the remote program reads and sends: an empty entry of its table is zeros.";
+}
+
+pub(crate) fn wrong(why: String) -> Option<Cause> {
+    Some(WrongGid { why }.into())
 }
 
 fn is_link_local(gid: IpAddr) -> bool {
@@ -51,9 +70,7 @@ fn alternatives(port: Option<&Port>, kind: &str, wanted: impl Fn(IpAddr) -> bool
 pub(crate) fn unusable(path: &Path, port: Option<&Port>) -> Option<Cause> {
     let (source, dgid) = (path.source()?, path.dgid?);
     if dgid.is_unspecified() {
-        let sentence = "The peer's GID (dgid) is all zeros.".into();
-        let next = "See which GID the peer reads and sends: an empty entry of its table is zeros.";
-        return Some(Cause::new("no_dgid", Place::ThisHost, sentence, next));
+        return Some(ZeroGid.into());
     }
     let sgid = path
         .sgid
@@ -62,16 +79,13 @@ pub(crate) fn unusable(path: &Path, port: Option<&Port>) -> Option<Cause> {
     let like_peer = |gid: IpAddr| gid.is_ipv4() == dgid.is_ipv4() && !is_link_local(gid);
     if is_link_local(sgid) && !is_link_local(dgid) {
         let others = alternatives(port, family, like_peer);
-        cause(
-            "link_local",
-            format!(
-                "{source} is link-local, and cannot reach a routed peer such as {dgid}.{others}"
-            ),
-        )
+        wrong(format!(
+            "{source} is link-local, and cannot reach a routed peer such as {dgid}.{others}"
+        ))
     } else if sgid.is_ipv4() != dgid.is_ipv4() {
         let others = alternatives(port, family, like_peer);
-        cause("gid_family", format!(
-            "{source} cannot reach the peer's {family} GID {dgid}: both must be of one family.{others}"
+        wrong(format!(
+            "{source} cannot reach the remote {family} GID {dgid}: both must be of one family.{others}"
         ))
     } else {
         None
@@ -85,13 +99,10 @@ pub(crate) fn misrouted(path: &Path, port: Option<&Port>, host: &Host) -> Option
         return None;
     } else if is_link_local(sgid) {
         let others = alternatives(port, "routable", |gid| !is_link_local(gid));
-        return cause(
-            "link_local",
-            format!(
-                "{source} is link-local, and cannot reach a routed peer: {dgid} did not answer on \
+        return wrong(format!(
+            "{source} is link-local, and cannot reach a routed peer: {dgid} did not answer on \
              this link.{others}"
-            ),
-        );
+        ));
     }
     let port = port?;
     let interface = &port.gid_attrs.get(&path.gid_index?)?.interface;
@@ -109,37 +120,30 @@ pub(crate) fn misrouted(path: &Path, port: Option<&Port>, host: &Host) -> Option
         .iter()
         .filter(|route| route.interface == *interface);
     let Some(route) = lookup(own, dgid) else {
-        return cause(
-            "no_route",
-            match lookup(&host.routes, dgid) {
-                Some(route) => format!(
+        return wrong(match lookup(&host.routes, dgid) {
+            Some(route) => format!(
                 "{source} is on {interface}, but the main table's route to {dgid} leaves by {}.",
                 route.way()
             ),
-                None => format!("The main table has no route from {source} to {dgid}."),
-            },
-        );
+            None => format!("The main table has no route from {source} to {dgid}."),
+        });
     };
     if let Some(gateway) = route
         .gateway
         .filter(|_| path.gid_type == Some(GidType::RoceV1))
     {
-        return cause(
-            "roce_v1",
-            format!(
-                "{source} cannot cross a router, and the route to {dgid} is through {gateway}."
-            ),
+        let why = format!(
+            "{source} cannot cross a router, and the route to {dgid} is through {gateway}."
         );
+        return Some(UnlikelyGid { why }.into());
     }
     let subnet = on_link(route.gateway.unwrap_or(dgid)).filter(|subnet| !subnet.contains(sgid))?;
     let others =
         Some(list_gids(port, |gid| subnet.contains(gid))).filter(|list| !list.is_empty())?;
-    cause(
-        "gid_subnet",
-        format!(
+    let why = format!(
         "It sends from {source} to {dgid}, but the route there ({}) is on the subnet of GID index \
-         {others}: the peer may have no route back to {sgid}.",
+         {others}: the other end may have no route back to {sgid}.",
         route.way()
-    ),
-    )
+    );
+    Some(UnlikelyGid { why }.into())
 }

@@ -3,11 +3,12 @@
 //! Joins the RPCs in a client's recording to those in its server's, by their XIDs. The pairs show
 //! how far the two clocks differ, and where the time went that the client alone cannot place.
 
-use super::finding::{Place, CHECK_PATH, RECORD_PEER};
-use super::report::Report;
+use super::node::Node;
+use super::waits::{SlowServer, SlowWire};
 use crate::catalogue::SLOW_CONNECTION;
-use crate::model::Exchange;
-use crate::storage::Part;
+use crate::cause::Place;
+use crate::model::{Exchange, Exchanges, Part, Side};
+use crate::topology::{Position, Topology};
 use crate::units::{count, duration, MILLISECOND};
 use foldhash::HashMap;
 use serde::Serialize;
@@ -18,13 +19,11 @@ const MIN_PAIRS: usize = 3;
 /// How far two clocks may drift apart within a recording.
 const MAX_DRIFT: i128 = 100 * MILLISECOND as i128;
 
-const CHECK_SERVER: &str = "See where the server's own report says that its time goes.";
-
-/// The name, the label and the place of each share of an RPC's time between its call and its reply.
-const SHARES: [(&str, &str, Place); 3] = [
-    ("wire", "the wire", Place::Fabric),
-    ("thread", "waiting for a thread", Place::Peer),
-    ("service", "the server's file system", Place::Peer),
+/// The name and the label of each share of an RPC's time between its call and its reply.
+const SHARES: [(&str, &str); 3] = [
+    ("wire", "the wire"),
+    ("thread", "waiting for a thread"),
+    ("service", "the server's file system"),
 ];
 
 /// What the RPCs between a client and one server show.
@@ -66,7 +65,7 @@ fn align(pairs: &mut Vec<Pair>) -> Option<(i128, u64)> {
 }
 
 fn shares<'a>(pairs: impl Iterator<Item = &'a Pair>) -> Vec<Part> {
-    let mut parts = Vec::from(SHARES.map(|(name, label, _)| Part { name, label, ns: 0 }));
+    let mut parts = Vec::from(SHARES.map(|(name, label)| Part { name, label, ns: 0 }));
     for Pair(call, service) in pairs {
         let [thread, files] = service.inside;
         let wire = (call.span.1 - call.span.0).saturating_sub(thread.saturating_add(files));
@@ -77,93 +76,122 @@ fn shares<'a>(pairs: impl Iterator<Item = &'a Pair>) -> Vec<Part> {
     parts
 }
 
-/// Tells each finding of slowness what the server saw of the same RPCs.
-fn settle(report: &mut Report, server: &str, pairs: &[Pair]) -> Option<()> {
-    let is_slow = |finding: &&mut super::Finding| {
-        finding.kind == SLOW_CONNECTION.name && finding.connection.kind.name() == "nfs"
-    };
-    for finding in report.findings.iter_mut().filter(is_slow) {
-        let during = pairs
-            .iter()
-            .filter(|pair| (finding.time..=finding.end).contains(&pair.0.span.1));
-        let (rpcs, parts) = (during.clone().count() as u64, shares(during));
-        if rpcs == 0 {
-            continue;
-        }
-        let means = parts
-            .iter()
-            .map(|part| format!("{} {}", part.label, duration(part.ns / rpcs)));
-        finding.evidence.push(format!(
-            "Joined by XID to {} on {server}, on average: {}.",
-            count(rpcs, "RPC"),
-            Vec::from_iter(means).join(", ")
-        ));
-        finding.next.retain(|advice| advice != RECORD_PEER);
-        let (_, (_, label, place)) = parts.iter().zip(SHARES).max_by_key(|(part, _)| part.ns)?;
-        // The client knows its own queues, and only estimates the rest.
-        if ![Place::ThisHost, place].contains(&finding.points_at) {
-            finding.summary +=
-                &format!(" The server's recording shows that most of the time went to {label}.");
-            finding.points_at = place;
-            finding.next = vec![if place == Place::Fabric {
-                CHECK_PATH
-            } else {
-                CHECK_SERVER
-            }
-            .into()];
-        }
-    }
-    Some(())
+/// One host's RPCs, as a client and as a server.
+pub(crate) struct Rpcs<'a> {
+    pub host: &'a str,
+    pub called: &'a Exchanges,
+    pub served: &'a Exchanges,
 }
 
-/// Adds to each client's report what its servers' show, and puts those hosts on one clock.
-pub(super) fn join(reports: &mut [Report]) {
-    let mut served = HashMap::<u32, Vec<_>>::default();
-    for (host, report) in reports.iter().enumerate() {
-        for &service in report.served.iter() {
-            served.entry(service.xid).or_default().push((host, service));
+/// For each host, the RPCs that each of its servers saw too.
+#[derive(Default)]
+pub(crate) struct Calls(BTreeMap<usize, Vec<(usize, Vec<Pair>)>>);
+
+impl Calls {
+    /// Joins the hosts' RPCs, and corrects their `wall_offsets` so that they are on one clock.
+    /// Returns what each client's servers show, too.
+    pub fn join(hosts: &[Rpcs], wall_offsets: &mut [Option<u64>]) -> (Self, Vec<(usize, Joined)>) {
+        let mut served = HashMap::<u32, Vec<_>>::default();
+        for (host, rpcs) in hosts.iter().enumerate() {
+            for &service in rpcs.served.iter() {
+                served.entry(service.xid).or_default().push((host, service));
+            }
         }
+        let (mut calls, mut joined, mut is_aligned) =
+            (Self::default(), Vec::new(), vec![false; hosts.len()]);
+        for (client, rpcs) in hosts.iter().enumerate() {
+            let mut by_server = BTreeMap::<_, Vec<_>>::new();
+            for &call in rpcs.called.iter() {
+                let services = served.get(&call.xid).into_iter().flatten();
+                for &(server, service) in services.filter(|(server, _)| *server != client).take(8) {
+                    by_server
+                        .entry(server)
+                        .or_default()
+                        .push(Pair(call, service));
+                }
+            }
+            for (server, mut pairs) in by_server {
+                let Some((ahead, error)) = align(&mut pairs) else {
+                    continue;
+                };
+                let walls = wall_offsets[server].zip(wall_offsets[client]);
+                joined.push((
+                    client,
+                    Joined {
+                        server: hosts[server].host.into(),
+                        rpcs: pairs.len() as u64,
+                        clock_offset_ns: walls.map(|(theirs, own)| {
+                            (ahead + i128::from(theirs) - i128::from(own)) as i64
+                        }),
+                        clock_error_ns: error,
+                        shares: shares(pairs.iter()),
+                    },
+                ));
+                calls.0.entry(client).or_default().push((server, pairs));
+                // The first client's clock is kept, and each other host takes it from one that has it.
+                let (from, to, ahead) = if is_aligned[server] {
+                    (server, client, -ahead)
+                } else {
+                    (client, server, ahead)
+                };
+                if !is_aligned[to] {
+                    let offset = wall_offsets[from]
+                        .and_then(|own| (i128::from(own) - ahead).try_into().ok());
+                    wall_offsets[to] = offset.or(wall_offsets[to]);
+                }
+                (is_aligned[client], is_aligned[server]) = (true, true);
+            }
+        }
+        (calls, joined)
     }
-    let mut is_aligned = vec![false; reports.len()];
-    for client in 0..reports.len() {
-        let mut by_server = BTreeMap::<_, Vec<_>>::new();
-        for &call in reports[client].called.iter() {
-            let services = served.get(&call.xid).into_iter().flatten();
-            for &(server, service) in services.filter(|(server, _)| *server != client).take(8) {
-                by_server
-                    .entry(server)
-                    .or_default()
-                    .push(Pair(call, service));
-            }
-        }
-        for (server, mut pairs) in by_server {
-            let Some((ahead, error)) = align(&mut pairs) else {
-                continue;
-            };
-            let walls = reports[server].wall_offset.zip(reports[client].wall_offset);
-            let joined = Joined {
-                server: reports[server].host.clone(),
-                rpcs: pairs.len() as u64,
-                clock_offset_ns: walls
-                    .map(|(theirs, own)| (ahead + i128::from(theirs) - i128::from(own)) as i64),
-                clock_error_ns: error,
-                shares: shares(pairs.iter()),
-            };
-            settle(&mut reports[client], &joined.server, &pairs);
-            reports[client].joined.push(joined);
-            // The first client's clock is kept, and each other host takes it from one that has it.
-            let (from, to, ahead) = if is_aligned[server] {
-                (server, client, -ahead)
-            } else {
-                (client, server, ahead)
-            };
-            if !is_aligned[to] {
-                let offset = reports[from]
-                    .wall_offset
-                    .and_then(|own| (i128::from(own) - ahead).try_into().ok());
-                reports[to].wall_offset = offset.or(reports[to].wall_offset);
-            }
-            (is_aligned[client], is_aligned[server]) = (true, true);
-        }
+
+    /// A better node for a slow mount, from what its server saw of the same RPCs.
+    pub(super) fn split(
+        &self,
+        topology: &Topology,
+        position: &Position,
+        node: &Node,
+    ) -> Option<Node> {
+        let is_mount = node
+            .subject
+            .kind
+            .protocol()
+            .is_some_and(|own| (own.service, own.side) == ("nfs", Side::Client));
+        // The client knows its own queues, and only estimates the rest.
+        let is_estimate =
+            is_mount && node.kind.name == SLOW_CONNECTION.name && node.place != Place::ThisHost;
+        let mut servers = self.0.get(&position.host).filter(|_| is_estimate)?.iter();
+        let (server, pairs) =
+            servers.find(|(server, _)| position.far_host().is_none_or(|far| far == *server))?;
+        let during = pairs
+            .iter()
+            .filter(|pair| (node.start..=node.end).contains(&pair.0.span.1));
+        let (rpcs, parts) = (during.clone().count() as u64, shares(during));
+        let (wire, inside) = (
+            parts[0].ns.checked_div(rpcs)?,
+            parts[1].ns.saturating_add(parts[2].ns) / rpcs,
+        );
+        let means = Vec::from_iter(
+            parts
+                .iter()
+                .map(|part| format!("{} {}", part.label, duration(part.ns / rpcs))),
+        );
+        let (rpcs, server) = (count(rpcs, "RPC"), topology.hosts[*server].name);
+        let node = match wire > inside {
+            true => node.because(SlowWire {
+                time: wire.min(node.latency),
+            }),
+            false => node.because(SlowServer {
+                time: inside.min(node.latency),
+            }),
+        };
+        // This replaces the client's estimate.
+        Some(Node {
+            evidence: vec![format!(
+                "Joined by XID to {rpcs} on {server}, on average: {}.",
+                means.join(", ")
+            )],
+            ..node
+        })
     }
 }

@@ -8,7 +8,7 @@ use std::fmt;
 use std::net::IpAddr;
 
 /// Where a port is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Address {
     Gid(IpAddr),
     Lid(u32),

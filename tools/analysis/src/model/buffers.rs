@@ -13,9 +13,6 @@ pub(crate) struct BadBuffer {
 }
 
 impl BadBuffer {
-    pub const CHECK: &str = "Check the request's lkey, address and length against the region that \
-        holds its buffer. A receive, a read and an atomic operation need IBV_ACCESS_LOCAL_WRITE.";
-
     /// What is wrong, as the rest of a sentence that starts with "its" or "whose".
     pub fn fault(&self) -> String {
         let Self {

@@ -6,20 +6,54 @@ use super::attributes::{Attributes, Path};
 use serde::{Serialize, Serializer};
 use std::cell::{Ref, RefCell, RefMut};
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
-/// Where a kind of connection stands. A finding in a lower layer may be told as evidence of one
-/// above it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Side {
+    Client,
+    Server,
+    /// Its two ends are alike.
+    Equal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Protocol {
+    /// The name that its clients and its servers share.
+    pub service: &'static str,
+    pub side: Side,
+    /// The kernel module that owns its queue pairs.
+    pub module: &'static str,
+}
+
+/// Where a kind of connection stands.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Layer {
-    /// A protocol that runs over the queue pairs of this kernel module.
-    Protocol(&'static str),
+    Protocol(Protocol),
     /// What carries a kernel protocol.
     Transport,
     /// A program's queue pairs.
     Program,
     Other,
+}
+
+impl Layer {
+    pub const fn protocol(service: &'static str, side: Side, module: &'static str) -> Self {
+        Self::Protocol(Protocol {
+            service,
+            side,
+            module,
+        })
+    }
+
+    /// The top layer has the lowest.
+    pub fn order(self) -> u8 {
+        match self {
+            Self::Protocol(_) => 0,
+            Self::Transport => 1,
+            Self::Program => 2,
+            Self::Other => 3,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -52,6 +86,15 @@ impl Kind {
     pub const USER_QP: Self = kind!("user_qp", "user QP", Layer::Program);
     pub(crate) const DEVICE: Self = kind!("device", "device", Layer::Other);
     pub(crate) const PROCESS: Self = kind!("process", "process", Layer::Other);
+
+    pub(crate) const PEER: Self = kind!("peer", "RDMA to", Layer::Other);
+
+    pub(crate) fn protocol(self) -> Option<Protocol> {
+        match self.layer() {
+            Layer::Protocol(protocol) => Some(protocol),
+            _ => None,
+        }
+    }
 
     pub fn name(self) -> &'static str {
         self.0.name
@@ -88,10 +131,7 @@ impl Eq for Kind {}
 /// From the top layer down, and by name within a layer.
 impl Ord for Kind {
     fn cmp(&self, other: &Self) -> Ordering {
-        let key = |kind: &Self| match kind.layer() {
-            Layer::Protocol(_) => (Layer::Protocol(""), kind.name()),
-            layer => (layer, kind.name()),
-        };
+        let key = |kind: &Self| (kind.layer().order(), kind.name());
         key(self).cmp(&key(other))
     }
 }
@@ -128,10 +168,9 @@ pub struct Connection {
     pub(crate) path: Path,
     #[serde(skip)]
     pub(crate) attributes: Attributes,
-    /// The devices that it is known to have used: its own, those below it, and its peer's if that
-    /// is on this host.
+    /// The port of the service that it goes to.
     #[serde(skip)]
-    pub(crate) devices: BTreeSet<String>,
+    pub(crate) port: Option<u16>,
 }
 
 impl Connection {
@@ -140,6 +179,25 @@ impl Connection {
             kind,
             name,
             ..Self::default()
+        }
+    }
+
+    pub(crate) fn device(name: &str) -> Self {
+        Self {
+            device: Some(name.into()),
+            ..Self::named(Kind::DEVICE, name.into())
+        }
+    }
+
+    /// `name` is empty if it is not known.
+    pub(crate) fn process(pid: u32, name: &str) -> Self {
+        let name = match name {
+            "" => pid.to_string(),
+            _ => format!("{name}[{pid}]"),
+        };
+        Self {
+            pid: Some(pid),
+            ..Self::named(Kind::PROCESS, name)
         }
     }
 
@@ -171,15 +229,23 @@ impl Connection {
         self.kind == Kind::KERNEL_QP && self.qpn.is_some_and(|qpn| qpn < 2)
     }
 
+    /// Whether it only serves a kernel protocol, whose users are the ones who suffer.
+    pub(crate) fn is_transport(&self) -> bool {
+        self.kind.layer() == Layer::Transport && !self.is_management()
+    }
+
     /// Whether it can be the transport below `upper`, or the far end of that on this host.
     pub(crate) fn may_carry(&self, upper: &Self) -> bool {
-        let Layer::Protocol(module) = upper.kind.layer() else {
+        let Some(Protocol { module, .. }) = upper.kind.protocol() else {
             return false;
         };
         // A QP that was made through the connection manager may be in its name.
         let owner = self.owner.as_deref().filter(|&owner| owner != "rdma_cm");
-        self.kind.layer() == Layer::Transport
-            && !self.is_management()
+        self.is_transport()
+            && self
+                .port
+                .zip(upper.port)
+                .is_none_or(|(own, theirs)| own == theirs)
             && owner.is_none_or(|owner| owner == module)
             && (self.peer.is_none() || self.peer == upper.peer || self.local == upper.peer)
     }

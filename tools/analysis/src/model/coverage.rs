@@ -59,8 +59,11 @@ pub struct Coverage {
     pub evicted: u64,
     /// Events of connections beyond the limit.
     pub untracked: u64,
-    /// Other reasons for doubt, in sentences.
+    /// Other reasons why a fault could have gone unseen, in sentences.
     pub caveats: Vec<String>,
+    /// Whether the light mode watched for part of the time. One of the caveats then says so.
+    #[serde(skip)]
+    pub is_light: bool,
     /// When each of them last held.
     #[serde(skip)]
     pub(crate) caveat_times: Vec<u64>,
@@ -73,7 +76,7 @@ pub struct Coverage {
 
 impl Coverage {
     /// Adds a caveat that holds at the time `now`. If there are too many, the stalest makes room.
-    pub(crate) fn doubt(&mut self, now: u64, caveat: String) {
+    pub(crate) fn add_caveat(&mut self, now: u64, caveat: String) {
         let times = &mut self.caveat_times;
         let known = self.caveats.iter().position(|known| *known == caveat);
         let stalest = || (0..times.len()).min_by_key(|&index| times[index]);

@@ -3,7 +3,7 @@
 //! The connections that exist or lately did, with their traffic, in bounded memory.
 
 use super::connection::{Connection, Kind, Subject};
-use super::{Departure, Flow, Messages};
+use super::{Busy, Departure, Flow, Messages};
 use crate::{units, Histogram};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
@@ -22,6 +22,11 @@ pub struct Traffic {
 }
 
 impl Traffic {
+    #[inline]
+    pub(crate) fn count(&mut self, bytes: u64) {
+        (self.ops, self.bytes) = (self.ops + 1, self.bytes.saturating_add(bytes));
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.ops += other.ops;
         self.receives += other.receives;
@@ -76,16 +81,6 @@ pub struct Row {
     pub latency: Histogram,
 }
 
-/// Slow requests that followed one another.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct SlowRun {
-    pub start: u64,
-    pub end: u64,
-    pub count: u64,
-    /// The sum of the times in which nothing else completed.
-    pub time: u64,
-}
-
 pub(crate) struct Life {
     pub subject: Subject,
     /// Events are counted here, and moved to `earlier` by [`Lives::roll`].
@@ -100,7 +95,7 @@ pub(crate) struct Life {
     pub last_done: (u64, u64),
     /// When it last received a message.
     pub last_received: u64,
-    pub slow: SlowRun,
+    pub busy: Busy,
     /// What the samples show of a queue pair: that it is of the type RC, that it is in the error
     /// state, and its sequence numbers.
     pub is_reliable: bool,
@@ -124,7 +119,7 @@ impl Life {
             waiting: None,
             last_done: (0, 0),
             last_received: 0,
-            slow: SlowRun::default(),
+            busy: Busy::default(),
             is_reliable: false,
             has_failed: false,
             flow: None,
@@ -291,6 +286,17 @@ impl Lives {
 
     pub fn all(&self) -> impl Iterator<Item = &Life> {
         self.current().chain(&self.ended).chain(self.sums.values())
+    }
+
+    /// Notes which have done any work between these two samples.
+    pub fn note_progress(&mut self, samples: (u64, u64)) {
+        for life in self.slots.iter_mut().flatten() {
+            let packets = life
+                .flow
+                .map_or(0, |flow| flow.packets[0] + flow.packets[1]);
+            let done = life.count(|traffic| traffic.ops + traffic.receives);
+            life.busy.update(samples, done.saturating_add(packets));
+        }
     }
 
     /// Forgets the traffic so far.

@@ -17,26 +17,31 @@ mod messages;
 mod owners;
 mod progress;
 mod regions;
+mod requests;
 mod scope;
 mod timeline;
+mod times;
 
-pub(crate) use anomaly::{Anomalies, Anomaly, Test};
+pub(crate) use anomaly::{Anomalies, Anomaly, AnomalyId, AnomalyKind, Details, ECHO_WINDOW};
 pub(crate) use attributes::{Address, Attributes, GidType, Path, Sizes};
 pub(crate) use buffers::BadBuffer;
-pub(crate) use connection::{kind, KindInfo, Layer, Subject};
+pub(crate) use connection::{kind, KindInfo, Layer, Side, Subject};
 pub use connection::{Connection, Kind};
 pub use coverage::{Coverage, Watched};
 pub(crate) use exchanges::{Exchange, Exchanges};
-pub(crate) use lives::{Life, Lives, Slot, SlowRun};
+pub(crate) use lives::{Life, Lives, Slot};
 pub use lives::{Row, Traffic, Waiting};
 pub(crate) use messages::{Messages, Waits};
 pub(crate) use owners::{Activity, Departure, Owner};
-pub(crate) use progress::{lead, Flow, Meter, Rises};
-pub(crate) use regions::{Access, Refusal, Region, Regions, Right};
+pub(crate) use progress::{lead, Busy, Flow, Meter, Rises, PSN_MASK};
+pub(crate) use regions::{Access, Region, Regions, Right};
+pub(crate) use requests::Requests;
 pub(crate) use scope::Scope;
 pub use timeline::{Column, Mark, Severity, Span, Timeline};
+pub use times::Part;
+pub(crate) use times::{SlowRun, Split, Sums};
 
-use crate::units::{self, MICROSECOND, MILLISECOND, SECOND};
+use crate::units::SECOND;
 use rdma_trace_host::routes::Route;
 use rdma_trace_host::sample::{Device, Port, Program, Sample};
 use std::collections::{BTreeMap, VecDeque};
@@ -44,14 +49,9 @@ use std::sync::Arc;
 
 /// The most devices whose packets are counted.
 const MAX_DEVICES: usize = 4096;
-/// A request is slow if nothing else completes for this long, and this much more for each byte.
-const SLOW: (u64, u64) = (100 * MILLISECOND, MICROSECOND);
-/// The fewest slow requests that are an anomaly, and the longest pause between them.
-const SLOW_RUN: (u64, u64) = (3, SECOND);
-
 /// What a command wants to know, which decides what it must have seen.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Question {
+pub enum Mode {
     /// Whether all is well.
     Health,
     /// The same, of a time that is long enough for a stall to show.
@@ -66,7 +66,7 @@ pub struct Settings {
     pub max_connections: usize,
     /// How many nanoseconds work may be outstanding before that is an anomaly.
     pub stall_after: u64,
-    pub question: Question,
+    pub mode: Mode,
 }
 
 impl Settings {
@@ -77,6 +77,8 @@ impl Settings {
 #[derive(Default)]
 pub(crate) struct Host {
     pub devices: Vec<Device>,
+    /// The present name of each device that has had another.
+    pub renamed: BTreeMap<String, String>,
     pub routes: Vec<Route>,
     /// The devices that have no active port.
     pub down: Vec<String>,
@@ -93,6 +95,8 @@ pub(crate) struct Host {
     pub program: Option<Program>,
     /// The systems that give no events at present, and the devices without counters.
     pub silent: BTreeMap<String, String>,
+    /// Whether the latest sample was the light mode's, in which no request has an event.
+    pub is_light: bool,
     /// Whether a sample has come, or is sure to.
     pub is_sampled: bool,
     pub first_sample: u64,
@@ -131,6 +135,10 @@ impl Host {
         }
     }
 
+    pub fn present_name<'a>(&'a self, device: &'a str) -> &'a str {
+        self.renamed.get(device).map_or(device, |name| name)
+    }
+
     /// The port that a queue pair uses, as the latest sample shows it.
     pub fn port_of(&self, qp: &Connection) -> Option<&Port> {
         let mut devices = self.devices.iter();
@@ -159,7 +167,7 @@ pub(crate) struct Model {
     /// The ids of the latest programs that failed or were killed.
     pub failed_programs: VecDeque<u32>,
     /// When events were last found to be missing.
-    last_gap: Option<u64>,
+    gaps: Vec<(u64, u64)>,
 }
 
 impl Model {
@@ -178,7 +186,7 @@ impl Model {
             called: Exchanges::default(),
             served: Exchanges::default(),
             failed_programs: VecDeque::new(),
-            last_gap: None,
+            gaps: Vec::new(),
         }
     }
 
@@ -204,7 +212,7 @@ impl Model {
             let connection = life.subject.get();
             let carries = |module| connection.owner.as_deref() == Some(module);
             (connection.kind == kind && !connection.is_management())
-                || matches!(kind.layer(), Layer::Protocol(module) if carries(module))
+                || kind.protocol().is_some_and(|own| carries(own.module))
         })
     }
 
@@ -232,15 +240,15 @@ impl Model {
         Arc::make_mut(&mut self.regions)
     }
 
-    pub fn doubt(&mut self, caveat: String) {
-        self.coverage.doubt(self.now, caveat);
+    pub fn add_caveat(&mut self, caveat: String) {
+        self.coverage.add_caveat(self.now, caveat);
     }
 
     /// Notices something that began `age` ago and was seen just now.
     pub fn notice(
         &mut self,
         slot: Slot,
-        what: (Test, &str),
+        what: (AnomalyKind, &str),
         age: u64,
         text: impl FnOnce() -> String,
     ) -> &mut Anomaly {
@@ -249,11 +257,11 @@ impl Model {
             .notice(&self.lives[slot].subject, what, span, text)
     }
 
-    /// Records that the connection works again after the anomalies of this test.
-    pub fn survived(&mut self, slot: Slot, test: Test) {
+    /// Records that the connection works again after the anomalies of this kind.
+    pub fn survived(&mut self, slot: Slot, kind: AnomalyKind) {
         let subject = &self.lives[slot].subject;
         self.anomalies
-            .amend(subject, |anomaly| anomaly.survived |= anomaly.test == test);
+            .amend(subject, |anomaly| anomaly.survived |= anomaly.kind == kind);
     }
 
     /// Puts something that took `duration` and has just ended on the timeline.
@@ -267,6 +275,32 @@ impl Model {
         let subject = &self.lives[slot].subject;
         self.timeline
             .mark(self.now, duration, subject, severity, text);
+    }
+
+    /// Counts a request that has just succeeded, and records its latency.
+    #[inline]
+    pub fn answered(
+        &mut self,
+        slot: Slot,
+        latency: u64,
+        bytes: u64,
+        name: impl FnOnce() -> String,
+    ) {
+        self.lives[slot].recent.count(bytes);
+        self.succeeded(slot, latency, bytes, name);
+    }
+
+    /// Counts a failure that took `age`, puts it on the timeline, and notices it.
+    pub fn failed(
+        &mut self,
+        slot: Slot,
+        what: (AnomalyKind, &str),
+        age: u64,
+        text: String,
+    ) -> &mut Anomaly {
+        self.lives[slot].recent.errors += 1;
+        self.mark(slot, age, Some(Severity::Error), || text.clone());
+        self.notice(slot, what, age, || text)
     }
 
     /// Records the latency of a request that has just succeeded. The caller counts it.
@@ -308,35 +342,6 @@ impl Model {
         Some(anomaly)
     }
 
-    /// Tests whether a request that has just succeeded is one of a run of slow ones. Only the time
-    /// since the last completion counts, so a deep queue that moves is not slow. Call it before
-    /// [`Model::succeeded`], and only where no program's polling is part of the latency.
-    #[inline]
-    pub fn paced(&mut self, slot: Slot, latency: u64, bytes: u64) -> Option<&mut Anomaly> {
-        let (life, limit) = (&mut self.lives[slot], self.settings.stall_after);
-        let alone = latency.min(self.now - life.last_done.1);
-        if alone < SLOW.0.saturating_add(bytes.saturating_mul(SLOW.1)) || latency >= limit {
-            return None;
-        }
-        let (run, start) = (&mut life.slow, self.now - alone);
-        if run.count == 0 || start.saturating_sub(run.end) > SLOW_RUN.1 {
-            *run = SlowRun {
-                start,
-                ..SlowRun::default()
-            };
-        }
-        (run.end, run.count, run.time) = (self.now, run.count + 1, run.time + alone);
-        let run = Some(*run).filter(|run| run.count >= SLOW_RUN.0 && run.time >= limit)?;
-        let anomaly = self.notice(slot, (Test::Slow, ""), run.end - run.start, String::new);
-        anomaly.wait.pause = run.time / run.count;
-        anomaly.text = format!(
-            "{} in a row took {} each.",
-            units::count(run.count, "request"),
-            units::duration(anomaly.wait.pause)
-        );
-        Some(anomaly)
-    }
-
     /// Records and tests what is outstanding on a connection at present.
     pub fn outstanding(&mut self, slot: Slot, waiting: Option<Waiting>) -> Option<&mut Anomaly> {
         let (life, limit) = (&mut self.lives[slot], self.settings.stall_after);
@@ -346,7 +351,7 @@ impl Model {
         life.waiting = waiting;
         if was_late && late.is_none() {
             self.anomalies
-                .close(&life.subject, Test::WaitedTooLong, None);
+                .close(&life.subject, AnomalyKind::WaitedTooLong, None);
         }
         let anomaly = self.waited(slot, late?);
         anomaly.ongoing = true;
@@ -356,11 +361,15 @@ impl Model {
     #[cold]
     fn waited(&mut self, slot: Slot, waiting: Waiting) -> &mut Anomaly {
         let pause = waiting.age_ns.min(self.now - self.lives[slot].last_done.1);
-        let anomaly = self.notice(slot, (Test::WaitedTooLong, ""), waiting.age_ns, String::new);
+        let anomaly = self.notice(
+            slot,
+            (AnomalyKind::WaitedTooLong, ""),
+            waiting.age_ns,
+            || "Requests waited too long.".into(),
+        );
         let wait = &mut anomaly.wait;
         let count = wait.longest.count.max(waiting.count);
         if waiting.age_ns >= wait.longest.age_ns {
-            anomaly.text = format!("The {} waited {}.", waiting.request, waiting.age());
             wait.longest = waiting;
         }
         (wait.longest.count, wait.pause) = (count, wait.pause.max(pause));

@@ -53,15 +53,6 @@ impl Owner {
             _ => return None,
         })
     }
-
-    pub fn advice(&self) -> &'static str {
-        match self.activity {
-            Activity::Debugged => "Find the debugger: TracerPid in /proc/PID/status.",
-            Activity::Frozen => "Find what wrote to cgroup.freeze, such as a scheduler or docker pause.",
-            Activity::Blocked => "See what it waits for, such as a hung mount: /proc/PID/stack.",
-            _ => "Find what sent it SIGSTOP or SIGTSTP, such as a scheduler or a shell. kill -CONT resumes it.",
-        }
-    }
 }
 
 /// How the far end of a queue pair ended.

@@ -8,7 +8,7 @@ use rdma_trace_host::counters::{counts_duplicates, trouble, Trouble};
 use rdma_trace_host::sample::{Carried, Psns};
 
 /// Packet sequence numbers have 24 bits.
-const PSN_MASK: u32 = 0xff_ffff;
+pub(crate) const PSN_MASK: u32 = 0xff_ffff;
 /// A number that is behind another by more than this is taken to have wrapped around.
 const MAX_UNACKNOWLEDGED: u32 = 1 << 18;
 /// A counter that has not risen for this long has stopped, unless its pauses were longer.
@@ -87,6 +87,42 @@ impl Flow {
         let is_current = self.read >= all_read;
         self.rates
             .map(|rate| if is_current { rate.into() } else { 0 })
+    }
+}
+
+/// The latest stretches of time in which a connection did some work between each two samples.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Busy {
+    stretches: Vec<(u64, u64)>,
+    work: u64,
+}
+
+impl Busy {
+    const MAX_STRETCHES: usize = 8;
+
+    /// `work` is all that it has done until `now`.
+    pub fn update(&mut self, (previous, now): (u64, u64), work: u64) {
+        if std::mem::replace(&mut self.work, work) >= work || previous == 0 {
+            return;
+        }
+        match self.stretches.last_mut() {
+            Some((_, end)) if *end == previous => *end = now,
+            _ => {
+                self.stretches
+                    .drain(..self.stretches.len() / Self::MAX_STRETCHES);
+                self.stretches.push((previous, now));
+            }
+        }
+    }
+
+    pub fn ever(&self) -> bool {
+        !self.stretches.is_empty()
+    }
+
+    /// Whether it worked throughout the middle half of this time.
+    pub fn during(&self, start: u64, end: u64) -> bool {
+        let margin = end.saturating_sub(start) / 4;
+        (self.stretches.iter()).any(|own| own.0 <= start + margin && own.1 >= end - margin)
     }
 }
 

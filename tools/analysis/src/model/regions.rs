@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The memory regions of traced programs, which tell why a peer refused a request.
+//! The memory regions of traced programs.
 
-use super::attributes::Attributes;
-use crate::units;
 use foldhash::HashMap;
 use std::collections::VecDeque;
 
@@ -13,7 +11,7 @@ const MAX_STALE: usize = 4096;
 
 /// One of `enum ibv_access_flags`.
 #[derive(Clone, Copy, Debug)]
-pub struct Right(u32, &'static str);
+pub struct Right(pub u32, pub &'static str);
 
 impl Right {
     /// The right that a request needs of its peer, by its `enum ibv_wr_opcode`.
@@ -41,15 +39,6 @@ pub struct Region {
     pub access: Option<u32>,
 }
 
-/// The one thing about a request that its peer could not accept.
-#[derive(Clone)]
-pub struct Refusal {
-    /// One word for this kind of refusal.
-    pub variant: &'static str,
-    pub reason: String,
-    pub next: &'static str,
-}
-
 /// What a request asked of the peer's memory.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
@@ -57,43 +46,6 @@ pub struct Access {
     pub rkey: u32,
     pub address: u64,
     pub bytes: u32,
-}
-
-impl Access {
-    pub fn misaligned(&self) -> Option<Refusal> {
-        (self.right.is_atomic() && self.address % 8 != 0).then(|| Refusal {
-            variant: "alignment",
-            reason: format!(
-                "its remote address {:#x} is not aligned to 8 bytes",
-                self.address
-            ),
-            next: "Align the target of an atomic operation to 8 bytes.",
-        })
-    }
-
-    /// Why the QP `peer` or its program's regions made it fail with `status`. `times` are those of
-    /// its post and of its failure.
-    pub fn refused_by(
-        &self,
-        peer: &Attributes,
-        regions: &Regions,
-        status: &str,
-        times: (u64, u64),
-    ) -> Option<Refusal> {
-        let device = peer.regions.filter(|_| status == "REM_ACCESS_ERR");
-        let by_qp = peer.access.and_then(|flags| self.refused_by_qp(flags));
-        by_qp.or_else(|| regions.refuse(device?, self, times))
-    }
-
-    /// Why a QP whose `qp_access_flags` are `flags` refuses it, if it does.
-    fn refused_by_qp(&self, flags: u32) -> Option<Refusal> {
-        let Right(bit, name) = self.right;
-        (flags & bit == 0).then(|| Refusal {
-            variant: "qp_rights",
-            reason: format!("the peer's QP lacks {name} (its qp_access_flags are {flags:#x})"),
-            next: "Add that right to qp_access_flags where the peer moves its QP to INIT.",
-        })
-    }
 }
 
 #[derive(Clone, Default)]
@@ -130,63 +82,8 @@ impl Regions {
         }
     }
 
-    /// Why the regions on `device` refused an access that was posted and failed at these times.
-    fn refuse(
-        &self,
-        device: u32,
-        access: &Access,
-        (posted, failed): (u64, u64),
-    ) -> Option<Refusal> {
-        let (rkey, Right(bit, name)) = (access.rkey, access.right);
-        let refusal = |variant, reason, next| {
-            Some(Refusal {
-                variant,
-                reason,
-                next,
-            })
-        };
-        let Some((region, gone)) = self.known.get(&(device, rkey)).copied() else {
-            return refusal(
-                "unknown_key",
-                format!("the peer was not seen to register any region with the key {rkey:#x}"),
-                "Compare the key that the request carries with the one that the peer sent.",
-            )
-            .filter(|_| !self.incomplete);
-        };
-        // Another host's clock is not exact, and its program may deregister as it sees the failure.
-        let stale = gone.filter(|&gone| gone <= failed).and_then(|gone| {
-            let when = match posted.checked_sub(gone) {
-                Some(before) => format!("{} before the post", units::duration(before)),
-                None => "while the request was on its way".into(),
-            };
-            refusal(
-                "stale_key",
-                format!("the key {rkey:#x} was deregistered or invalidated {when}"),
-                "Keep a region registered until the peer has said that it is done with it.",
-            )
-        });
-        if let Some(flags) = region.access.filter(|flags| flags & bit == 0) {
-            return refusal(
-                "region_rights",
-                format!("the peer's region with the key {rkey:#x} lacks {name} (its access is {flags:#x})"),
-                "Add that right where the peer registers the region.",
-            );
-        }
-        let Some((start, length)) = region.range else {
-            return stale;
-        };
-        let offset = access.address.checked_sub(start);
-        let fits =
-            offset.is_some_and(|offset| offset.saturating_add(access.bytes.into()) <= length);
-        refusal(
-            "range",
-            format!(
-                "{} bytes at {:#x} are outside the peer's region of {length} bytes at {start:#x}",
-                access.bytes, access.address
-            ),
-            "Check the remote address and the length against what the peer registered.",
-        )
-        .filter(|_| !fits)
-        .or(stale)
+    /// The region with this key, and when it was deregistered if it was.
+    pub fn get(&self, key: Key) -> Option<(Region, Option<u64>)> {
+        self.known.get(&key).copied()
     }
 }

@@ -2,7 +2,7 @@
 
 //! Whose troubles count in the recording of one program, on a host that runs others too.
 
-use super::{Anomaly, Kind, Life, Model, Test};
+use super::{Anomaly, AnomalyKind, Connection, Kind, Life, Model};
 use foldhash::HashSet;
 
 /// What is none of the recorded program's business.
@@ -60,7 +60,9 @@ impl Scope {
             judged: Some(pids.chain(processes.iter().copied()).collect()),
             shared: HashSet::default(),
         };
-        let is_own = |anomaly: &Anomaly| anomaly.test != Test::CounterRose && scope.has(anomaly);
+        let is_own = |anomaly: &Anomaly| {
+            anomaly.kind != AnomalyKind::CounterRose && scope.has(&anomaly.connection())
+        };
         if !model.anomalies.iter().any(is_own) {
             scope.shared = strangers
                 .iter()
@@ -70,17 +72,13 @@ impl Scope {
         scope
     }
 
-    /// Whether the anomaly is to be explained. The kernel's connections may serve any program.
-    pub fn has(&self, anomaly: &Anomaly) -> bool {
-        let pid = anomaly.connection().pid;
-        (self.judged.as_ref().zip(pid)).is_none_or(|(judged, pid)| judged.contains(&pid))
-            && !self.may_be_of_others(anomaly)
+    /// Whether its troubles are to be told. The kernel's connections may serve any program.
+    pub fn has(&self, connection: &Connection) -> bool {
+        (self.judged.as_ref().zip(connection.pid)).is_none_or(|(judged, pid)| judged.contains(&pid))
     }
 
-    /// Whether the anomaly is a rise of a counter that others have a share in.
-    pub fn may_be_of_others(&self, anomaly: &Anomaly) -> bool {
-        let is_shared = |device: &String| self.shared.contains(device);
-        anomaly.test == Test::CounterRose
-            && anomaly.connection().device.as_ref().is_some_and(is_shared)
+    /// Whether the rises of this device's counters may all be other programs'.
+    pub fn is_shared(&self, device: &str) -> bool {
+        self.shared.contains(device)
     }
 }

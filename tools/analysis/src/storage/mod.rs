@@ -9,8 +9,9 @@ mod shares;
 mod sums;
 pub(crate) mod tasks;
 
-pub use profile::{Group, Part, Profile, Slowest};
+pub(crate) use pace::Pace;
+pub use profile::{Group, Profile, Slowest};
 pub(crate) use profile::{Name, Profiler, Request, PROFILE};
-pub(crate) use rules::{publish, slow, tell_server_as_evidence};
-pub(crate) use shares::{client_split, round_trip_below, Share, Shares, Split};
+pub(crate) use rules::slow;
+pub(crate) use shares::{client_split, round_trip_below, Share, Shares};
 pub(crate) use sums::{Bucket, Interval, Sum};

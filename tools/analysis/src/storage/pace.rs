@@ -6,9 +6,8 @@
 //! needs both a long latency and a long *gap*: the time for each completion, while any request was
 //! outstanding.
 
-use super::shares::{Split, PER_BYTE};
-use crate::light;
-use crate::model::{Model, Slot, Test};
+use super::shares::PER_BYTE;
+use crate::model::{AnomalyKind, Model, Slot, SlowRun, Sums};
 use crate::units::{self, MILLISECOND, SECOND};
 
 const WINDOW: u64 = SECOND / 2;
@@ -21,51 +20,16 @@ const NORM: (u64, u64) = (10, 300 * SECOND);
 /// The fewest slow requests that are an anomaly, and the longest pause between them.
 const RUN: (u64, u64) = (3, SECOND);
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sums {
-    pub count: u64,
-    pub bytes: u64,
-    pub latency: u64,
-    pub split: Split,
-}
-
-impl Sums {
-    #[inline]
-    pub fn add(&mut self, other: &Self) {
-        self.count = self.count.saturating_add(other.count);
-        self.bytes = self.bytes.saturating_add(other.bytes);
-        self.latency = self.latency.saturating_add(other.latency);
-        for (own, other) in self.split.iter_mut().zip(other.split) {
-            *own = own.saturating_add(other);
-        }
-    }
-
-    pub fn mean(&self, sum: u64) -> u64 {
-        sum / self.count.max(1)
-    }
-}
-
 /// The best recent window in which one operation was most of the work.
 #[derive(Clone, Copy)]
-pub(super) struct Norm {
+pub(crate) struct Norm {
     time: u64,
     latency: u64,
     gap: u64,
     bytes: u64,
 }
 
-/// A run of slow windows, which is the detail of its anomaly.
-#[derive(Clone, Default)]
-pub(super) struct Slowness {
-    pub sums: Sums,
-    /// The latency before, if it is slow by comparison.
-    pub before: Option<u64>,
-    start: u64,
-    end: u64,
-    busy: u64,
-}
-
-impl Slowness {
+impl SlowRun {
     #[inline]
     fn add(&mut self, now: u64, request: &Sums, alone: u64) {
         if self.sums.count == 0 {
@@ -83,11 +47,11 @@ impl Slowness {
 }
 
 #[derive(Default)]
-pub(super) struct Pace {
-    window: Slowness,
+pub(crate) struct Pace {
+    window: SlowRun,
     /// The requests of the window during which nothing else completed for as long as is slow.
-    pauses: Slowness,
-    run: Slowness,
+    pauses: SlowRun,
+    run: SlowRun,
 }
 
 impl Pace {
@@ -113,7 +77,7 @@ impl Pace {
     /// Makes a window of requests that were summed. None is known to have been outstanding for
     /// longer than all of them together.
     pub fn fill(&mut self, start: u64, end: u64, sums: Sums) {
-        self.window = Slowness {
+        self.window = SlowRun {
             sums,
             before: None,
             start,
@@ -133,7 +97,7 @@ impl Pace {
 
     /// Compares the window with `norm`, or makes it the norm. Returns the latency before a change.
     fn compare(&self, norm: &mut Option<Norm>) -> Option<u64> {
-        let Slowness {
+        let SlowRun {
             sums, end, busy, ..
         } = &self.window;
         let own = Norm {
@@ -156,13 +120,13 @@ impl Pace {
     /// Tests the window. `norm` is that of the operation that was most of it, if one was.
     pub fn close(&mut self, model: &mut Model, slot: Slot, norm: Option<&mut Option<Norm>>) {
         let before = norm.and_then(|norm| self.compare(norm));
-        let next = Slowness {
+        let next = SlowRun {
             end: self.window.end,
-            ..Slowness::default()
+            ..SlowRun::default()
         };
         let window = std::mem::replace(&mut self.window, next);
         let pauses = std::mem::take(&mut self.pauses);
-        let Slowness {
+        let SlowRun {
             sums,
             start,
             end,
@@ -175,30 +139,35 @@ impl Pace {
         };
         let run = &mut self.run;
         if run.sums.count == 0 || start.saturating_sub(run.end) > RUN.1 {
-            *run = Slowness {
+            *run = SlowRun {
                 start,
-                ..Slowness::default()
+                ..SlowRun::default()
             };
         }
         run.sums.add(&sums);
         (run.end, run.busy, run.before) = (end, run.busy + busy, run.before.or(before));
         if run.sums.count >= RUN.0 && run.busy >= model.settings.stall_after {
-            let anomaly = model.notice(slot, (Test::Slow, ""), run.end - run.start, String::new);
+            let anomaly = model.notice(
+                slot,
+                (AnomalyKind::Slow, ""),
+                run.end - run.start,
+                String::new,
+            );
             anomaly.text = format!(
                 "{} took {} on average.",
                 units::count(run.sums.count, "request"),
                 units::duration(run.sums.mean(run.sums.latency))
             );
             anomaly.ongoing = true;
-            anomaly.attach(run.clone());
+            anomaly.slow = Some(run.clone().into());
         }
     }
 
     /// Ends the anomaly if its run has.
     pub fn observe(&self, model: &mut Model, slot: Slot) {
-        let Slowness { sums, end, .. } = &self.run;
+        let SlowRun { sums, end, .. } = &self.run;
         // Sums come only with samples.
-        let known = if light::is_on(model) {
+        let known = if model.host.is_light {
             model.host.latest_sample
         } else {
             model.now
@@ -208,7 +177,7 @@ impl Pace {
         {
             model
                 .anomalies
-                .close(&model.lives[slot].subject, Test::Slow, None);
+                .close(&model.lives[slot].subject, AnomalyKind::Slow, None);
         }
     }
 }
@@ -216,14 +185,14 @@ impl Pace {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Connection, Question, Settings};
+    use crate::model::{Connection, Mode, Settings};
 
     /// Whether it is an anomaly if requests come for 3 s at each latency and gap, in milliseconds.
     fn is_anomaly(phases: &[(u64, u64)]) -> bool {
         let mut model = Model::new(Settings {
             max_connections: 1,
             stall_after: 2 * SECOND,
-            question: Question::Health,
+            mode: Mode::Health,
         });
         let slot = model.open(Connection::default()).unwrap();
         let (mut pace, mut norm) = (Pace::default(), None);

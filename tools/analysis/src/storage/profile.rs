@@ -2,15 +2,16 @@
 
 //! A connection's requests, summed by where their time went and by whose they were.
 
-use super::pace::{Norm, Pace, Sums};
-use super::shares::{Shares, Split};
+use super::pace::{Norm, Pace};
+use super::shares::Shares;
 use super::sums::{Interval, Sum};
 use super::tasks::Tasks;
 use crate::catalogue::Schema;
-use crate::model::{Connection, Model, Slot};
+use crate::model::{Connection, Model, Part, Slot, Split, Sums};
 use crate::units;
 use foldhash::HashMap;
 use serde::Serialize;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 const MAX_OPERATIONS: usize = 128;
@@ -63,13 +64,6 @@ pub(crate) struct Request {
     /// The subsystem's own number for its mount.
     pub mount: Option<u32>,
     pub inode: Option<u64>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Part {
-    pub name: &'static str,
-    pub label: &'static str,
-    pub ns: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -142,7 +136,7 @@ impl Keyed {
         self.all.entry(key).or_default().add(counts);
         if self.all.len() > MAX_KEYS {
             let mut all: Vec<_> = self.all.drain().collect();
-            all.sort_by_key(|(_, counts)| !counts.total_ns);
+            all.sort_by_key(|(_, counts)| Reverse(counts.total_ns));
             all.drain(MAX_KEYS / 2..)
                 .for_each(|(_, counts)| self.others.add(&counts));
             self.all.extend(all);
@@ -312,7 +306,7 @@ impl Profiler {
                         .into_iter()
                         .map(|(name, counts)| Group { by, name, counts }),
                 );
-            groups.sort_by_key(|group| !group.counts.total_ns);
+            groups.sort_by_key(|group| Reverse(group.counts.total_ns));
             groups
         });
         let parts = shares.iter().zip(self.total.split).map(|(share, ns)| Part {

@@ -2,29 +2,31 @@
 
 //! The parts of a request's time.
 
-use crate::diagnosis::Place;
-use crate::model::{Life, Model, Slot};
+use crate::cause::Cause;
+use crate::model::{Life, Model, Slot, Split};
 use crate::units::MICROSECOND;
 
 /// What a byte may add to a request's time, on the slowest connection that is healthy.
 pub(super) const PER_BYTE: u64 = MICROSECOND;
 
 /// One place where a request can spend its time.
-#[derive(Debug)]
 pub(crate) struct Share {
     /// In JSON.
     pub name: &'static str,
     /// As it follows "the time goes to".
     pub label: &'static str,
-    pub place: Place,
-    pub next: &'static str,
+    /// The cause, if this share takes so long of each request.
+    pub cause: fn(u64) -> Cause,
+}
+
+impl Share {
+    pub const fn new(name: &'static str, label: &'static str, cause: fn(u64) -> Cause) -> Self {
+        Self { name, label, cause }
+    }
 }
 
 /// A protocol's shares. The first is the queue in front of the others.
 pub(crate) type Shares = [Share];
-
-/// Nanoseconds for each of the [`Shares`].
-pub(crate) type Split = [u64; 5];
 
 /// Up to this size a request's data adds little to its round trips.
 const SMALL: u64 = 64 << 10;

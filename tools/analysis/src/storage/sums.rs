@@ -2,8 +2,8 @@
 
 //! Requests that the kernel has summed, which is all that the light mode knows of them.
 
-use super::{Name, Profiler, Split};
-use crate::model::{Model, Slot};
+use super::{Name, Profiler};
+use crate::model::{Model, Slot, Split};
 use serde::{Deserialize, Serialize};
 
 /// A number of requests, and the sum of their latencies in nanoseconds.

@@ -3,6 +3,8 @@
 //! The registry. A subsystem is a folder here, with a `SUBSYSTEM` that describes it, and a line below.
 
 use crate::catalogue::{self, FindingKind, Metric, Schema};
+use crate::cause::Reason;
+use crate::diagnosis;
 use crate::kprobe::Kprobe;
 use crate::subsystem::{names, Descriptor, Handler, Source};
 use rdma_trace_host::Probe;
@@ -12,7 +14,7 @@ macro_rules! subsystems {
     ($($name:ident,)*) => {
         $(pub mod $name;)*
 
-        /// In the order in which they take samples and apply their rules.
+        /// In the order in which they take samples.
         pub(crate) static ALL: &[&Descriptor] = &[$(&$name::SUBSYSTEM),*];
     };
 }
@@ -105,6 +107,17 @@ pub fn probes() -> Vec<Box<dyn Probe>> {
 pub fn findings() -> impl Iterator<Item = &'static FindingKind> {
     let own = each(|subsystem| subsystem.findings);
     catalogue::SHARED.iter().chain(own).copied()
+}
+
+/// Every cause, in the order of their names.
+pub fn reasons() -> Vec<&'static Reason> {
+    let own = each(|subsystem| subsystem.reasons)
+        .copied()
+        .flatten()
+        .copied();
+    let mut all = Vec::from_iter(diagnosis::reasons().chain(own));
+    all.sort_by_key(|reason| reason.name);
+    all
 }
 
 pub fn tables() -> impl Iterator<Item = &'static Schema> {

@@ -19,11 +19,11 @@ fn a_change_is_a_note_until_a_connection_suffers() {
     for (change, words) in [
         (
             device("dev0", "ACTIVE", 1024, "192.0.2.9"),
-            "The GID 192.0.2.1 was removed, and then",
+            "The GID 192.0.2.1 was removed.",
         ),
         (
             device("dev0", "ACTIVE", 512, "192.0.2.1"),
-            "MTU changed from 1024 to 512, and then",
+            "MTU changed from 1024 to 512.",
         ),
     ] {
         let mut host = host();
@@ -78,8 +78,8 @@ fn an_address_explains_its_connections_failures_for_as_long_as_it_is_gone() {
             host.sample(&device("dev0", "ACTIVE", 1024, gid))
                 .wait(10_000);
         }
-        host.feed("kernel complete lqpn=70 status=11");
-        host.first().contains("192.0.2.1 was removed, and then")
+        host.feed("kernel complete lqpn=70 status=12");
+        host.first().contains("192.0.2.1 was removed.")
     };
     assert!(is_blamed("192.0.2.1", "192.0.2.9"));
     assert!(!is_blamed("192.0.2.1", "192.0.2.1"));
@@ -181,4 +181,15 @@ fn refusals_on_a_busy_device_are_no_error() {
     };
     assert_eq!(idle(100_000), "unknown, note receiver_not_ready");
     assert_eq!(idle(2), "problems, receiver_not_ready peer!");
+}
+
+#[test]
+fn work_on_a_device_that_the_kernel_does_not_list_is_never_healthy() {
+    let said = |name| {
+        let mut host = Host::with_qp();
+        host.sample(&device(name, "ACTIVE", 1024, "192.0.2.1"));
+        host.feed("user post_send seq=2; user complete seq=2");
+        host.wait(500).said()
+    };
+    assert_eq!(["dev0", "dev1"].map(said), ["healthy", "unknown"]);
 }

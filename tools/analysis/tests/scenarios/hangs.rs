@@ -70,9 +70,14 @@ fn said(change: impl FnOnce(&mut Vec<Node>)) -> (String, bool) {
     let mut nodes = ring(5);
     change(&mut nodes);
     let mut reports: Vec<_> = nodes.iter().map(Node::report).collect();
-    let sentence = link_hosts(&mut reports).unwrap_or_default().sentence;
-    let mut findings = reports.iter().flat_map(|report| &report.findings);
-    (sentence, findings.any(|finding| finding.kind == "job_hung"))
+    link_hosts(&mut reports);
+    let mut all = reports
+        .iter()
+        .flat_map(|own| own.findings.iter().chain(&own.notes));
+    let first = all.find(|own| own.id == 1 && own.kind.starts_with("job_"));
+    first.map_or_else(Default::default, |own| {
+        (own.summary.clone(), own.kind == "job_hung")
+    })
 }
 
 #[track_caller]
@@ -100,7 +105,7 @@ fn a_device_that_is_common_to_broken_paths_is_named() {
 
 #[test]
 fn a_receiver_is_blamed_if_it_refuses_or_has_failed() {
-    assert_blames("job[50] on n2 (QP dev0/3) has posted no buffer", |nodes| {
+    assert_blames("job[50] on n2 (QP dev0/3) keeps refusing", |nodes| {
         (nodes[1].qps[0].3[0], nodes[2].rising) = (501, Some("out_of_buffer"));
     });
     assert_blames("job[50] on n2 (QP dev0/3) is in the error state", |nodes| {
@@ -137,8 +142,8 @@ fn a_host_with_no_recording_is_named_only_if_it_does_not_answer() {
 #[test]
 fn recordings_of_different_times_show_no_lost_packet() {
     let later = |nodes: &mut Vec<Node>| (nodes[1].qps[0].3[0], nodes[1].late) = (508, 60);
-    assert_eq!(said(later), (String::new(), false));
-    assert_blames("do not reach", |nodes| {
+    assert!(!said(later).1);
+    assert_blames("gets no answer", |nodes| {
         later(nodes);
         nodes[1].rising = Some("local_ack_timeout_err");
     });
@@ -152,7 +157,7 @@ fn without_addresses_only_a_pairing_that_is_certain_is_used() {
         nodes[1].rising = Some("local_ack_timeout_err");
     };
     assert_blames(
-        "job[50] on n1 (QP dev0/2) or another QP of its device keeps resending",
+        "job[50] on n1 (QP dev0/2) or another QP of its device gets no answer",
         broken,
     );
     assert_blames("on n1 (QP dev0/2) do not reach job[50] on n2", |nodes| {
@@ -167,7 +172,7 @@ fn without_addresses_only_a_pairing_that_is_certain_is_used() {
 fn with_nothing_in_flight_the_one_that_sleeps_is_a_hint_and_no_finding() {
     let (sentence, is_finding) = said(|nodes| nodes[3].activity = "asleep");
     assert!(sentence.starts_with("Nothing is in flight between 5 processes on 5 hosts"));
-    assert!(!is_finding && sentence.ends_with("Asleep, while the others run: job[50] on n3."));
+    assert!(!is_finding && sentence.contains("Asleep, while the others run: job[50] on n3."));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! A host whose events are written as text, such as `user post_send lqpn=2 seq=7`.
 
 use rdma_trace_analysis::units::{MILLISECOND, SECOND};
-use rdma_trace_analysis::{Analysis, Question, Report, Settings};
+use rdma_trace_analysis::{Analysis, Mode, Report, Settings};
 use serde_json::Value;
 use trace_dat::{Format, Formats, Record};
 
@@ -187,7 +187,7 @@ impl Host {
         let settings = Settings {
             max_connections: 100,
             stall_after: 2 * SECOND,
-            question: Question::Health,
+            mode: Mode::Health,
         };
         Self {
             analysis: Analysis::new(&formats, settings),

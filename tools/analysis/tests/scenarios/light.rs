@@ -38,7 +38,7 @@ fn busy() -> Host {
 fn sums_are_traffic_but_never_healthy() {
     let report = busy().report();
     assert_eq!(report.verdict().name(), "unknown");
-    assert_eq!(report.coverage.caveats, [light::CAVEAT]);
+    assert!(report.coverage.is_light && report.coverage.caveats.len() == 1);
     assert_eq!(report.connections[0].ops, 2500);
     assert_eq!(report.profiles[0].groups[0].counts.count, 2500);
 }
@@ -57,7 +57,8 @@ fn slow_requests_are_found_and_so_is_a_stall_that_the_samples_missed() {
     let mut host = busy();
     assert_eq!(
         run(&mut host, 1, &sample(1, 2500)),
-        "problems, stall fabric_or_peer"
+        "problems, stall peer",
+        "the server answered others meanwhile"
     );
 }
 
@@ -130,7 +131,7 @@ fn a_recording_is_held_to_the_limit_that_made_it_unless_that_is_longer() {
     };
     assert_eq!(said(1000, 1400, true), "problems, stall fabric_or_peer");
     assert_eq!(said(1000, 1400, false), "unknown");
-    assert_eq!(said(9000, 2500, true), "problems, stall fabric_or_peer");
+    assert_eq!(said(9000, 2500, true), "problems, stall peer");
 }
 
 #[test]

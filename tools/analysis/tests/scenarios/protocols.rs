@@ -69,10 +69,10 @@ fn requests_are_slow_only_if_little_else_completes_meanwhile() {
     let slow = "lat_ns=500000000";
     assert_eq!(
         said(6, 500, slow),
-        "problems, slow_connection fabric_or_peer"
+        "problems, slow_connection fabric_or_peer!"
     );
     assert_eq!(said(3, 500, slow), "healthy", "too short a time");
-    assert_eq!(said(300, 20, slow), "healthy", "a deep queue");
+    assert_eq!(said(1200, 4, slow), "healthy", "a deep queue");
     assert_eq!(said(6, 5000, slow), "healthy", "now and then");
     assert_eq!(said(6, 500, "lat_ns=500000000 bytes=1048576"), "healthy");
 }
@@ -177,12 +177,12 @@ fn a_shortage_and_a_refused_connect_hold_until_they_end() {
         .wait(5000);
     assert_eq!(
         host.said(),
-        "problems, mr_starvation this_host!, connect_failed peer!"
+        "problems, connect_failed peer!, mr_starvation peer!"
     );
     host.feed("xprtrdma_connect; rs_xprtrdma_createmrs; rpc_task_end");
     assert_eq!(
         host.said(),
-        "problems, mr_starvation this_host, connect_failed peer"
+        "problems, connect_failed peer, mr_starvation peer"
     );
 }
 

@@ -296,7 +296,7 @@ fn a_program_that_fails_is_never_healthy() {
     assert_eq!(said("kernel process_exit"), "problems, unexplained unknown");
     assert_eq!(
         said("kernel process_exit status=0 signal=9"),
-        "problems, unexplained unknown"
+        "problems, unexplained this_host"
     );
     assert_eq!(said("kernel process_exit status=0 signal=15"), "healthy");
     assert_eq!(said("kernel process_exit pid=51"), "healthy");
@@ -332,7 +332,9 @@ fn the_peers_recording_settles_where_the_fault_is() {
     let host = |name: &str, (qpn, peer), status| {
         let mut host = Host::new();
         host.feed(&format!(
-            "user qp_modify lqpn={qpn} rqpn={peer}; user complete lqpn={qpn} status={status}"
+            "user qp_modify lqpn={qpn} rqpn={peer}; \
+             user qp_path lqpn={qpn} lo_saddr={qpn} lo_daddr={peer}; \
+             user complete lqpn={qpn} status={status}"
         ));
         let mut report = host.report();
         report.host = name.into();
@@ -341,13 +343,8 @@ fn the_peers_recording_settles_where_the_fault_is() {
     let linked = |status| {
         let mut reports = [host("a", (2, 3), 12), host("b", (3, 2), status)];
         link_hosts(&mut reports);
-        let finding = &reports[0].findings[0];
-        assert!(finding
-            .evidence
-            .last()
-            .unwrap()
-            .starts_with("The peer, b, recorded"));
-        finding.points_at
+        assert_eq!(reports.iter().flat_map(|own| own.roots()).count(), 1);
+        reports[0].findings[0].points_at
     };
     assert_eq!(
         [4, 12, 0].map(linked),
@@ -365,8 +362,5 @@ fn a_wait_is_put_down_to_the_receiver_only_if_refusals_last() {
     host.feed("user post_send seq=2 opcode=2")
         .sample(&rise("rnr_nak_retry_err", 2))
         .wait(3000);
-    assert_eq!(
-        host.said(),
-        "problems, stall unknown!, note receiver_not_ready"
-    );
+    assert_eq!(host.said(), "problems, stall unknown!");
 }

@@ -79,7 +79,7 @@ impl Meters {
         Self(files.into_iter().filter_map(meter).collect())
     }
 
-    /// Whether any of them counts packets that were lost or sent again.
+    /// Whether any of them counts packets that were lost or retransmitted.
     pub fn count_loss(&self) -> bool {
         let mut meanings = self.0.iter().map(|meter| listed(&meter.name));
         meanings.any(|meaning| matches!(meaning, Some(Trouble::Loss | Trouble::Timeout)))

@@ -19,10 +19,6 @@ pub struct Args {
     /// Systems, events or patterns with *, as trace takes them [default: all of ours]
     events: Vec<String>,
 
-    /// Show the names that each enum and set of flags can have
-    #[arg(short, long)]
-    verbose: bool,
-
     /// List those that a recording describes
     #[arg(short, long, value_name = "FILE")]
     input: Option<PathBuf>,
@@ -74,10 +70,11 @@ pub fn run(args: Args, out: &mut Out) -> Result<()> {
             let fields: Vec<_> = format.fields.iter().map(|field| &*field.name).collect();
             out.put(Tone::Plain, &format!("  {:width$}  ", format.name))?;
             out.line(Tone::Faint, &fields.join(" "))?;
+            let verbose = out.verbose;
             for field in format
                 .fields
                 .iter()
-                .filter(|f| args.verbose && !f.names().is_empty())
+                .filter(|f| verbose && !f.names().is_empty())
             {
                 out.paragraph(
                     &format!("      {}: ", field.name),

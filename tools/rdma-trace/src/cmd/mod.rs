@@ -4,6 +4,7 @@
 
 mod completions;
 mod doctor;
+mod explain;
 mod list;
 mod man;
 mod mr;
@@ -40,6 +41,10 @@ pub struct Cli {
     #[arg(long, global = true, display_order = 100)]
     json: bool,
 
+    /// Also say what watched each subsystem. For list, also name the fields' values
+    #[arg(short, long, global = true)]
+    verbose: bool,
+
     #[command(subcommand)]
     command: Command,
 }
@@ -50,6 +55,7 @@ enum Command {
     Top(top::Args),
     Record(record::Args),
     Report(report::Args),
+    Explain(explain::Args),
     Redact(redact::Args),
     Mr(mr::Args),
     Opfn(opfn::Args),
@@ -67,12 +73,14 @@ enum Command {
 impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         let out = &mut Out::new(self.json)?;
+        out.verbose = self.verbose;
         let done = |()| ExitCode::SUCCESS;
         let status = match self.command {
             Command::Stuck(args) => stuck::run(args, out),
             Command::Top(args) => top::run(args, out),
             Command::Record(args) => record::run(args, out),
             Command::Report(args) => report::run(args, out),
+            Command::Explain(args) => explain::run(args, out).map(done),
             Command::Redact(args) => redact::run(args),
             Command::Mr(args) => mr::run(args, out).map(done),
             Command::Opfn(args) => opfn::run(args, out).map(done),

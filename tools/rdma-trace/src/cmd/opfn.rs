@@ -38,7 +38,7 @@ fn write(out: &mut Out, negotiation: &Negotiation, report: &Report) -> io::Resul
     } = negotiation;
     let tone = match (&**outcome, negotiation.differs.len()) {
         ("agreed", 0) => Tone::Good,
-        ("agreed", _) => Tone::Doubtful,
+        ("agreed", _) => Tone::Caution,
         _ => Tone::Bad,
     };
     out.put(Tone::Strong, &format!("{device} QP {qpn} ({qpn:#x}): "))?;
@@ -58,7 +58,7 @@ fn write(out: &mut Out, negotiation: &Negotiation, report: &Report) -> io::Resul
     let mut table = Table::new("<>><", &["  PARAMETER", "THIS SIDE", "THE PEER", ""]);
     for ((name, local), (_, remote)) in local.list().into_iter().zip(remote.list()) {
         let (tone, note) = match negotiation.differs_in(name) {
-            true => (Tone::Doubtful, "differs"),
+            true => (Tone::Caution, "differs"),
             false => (Tone::Plain, ""),
         };
         table.row(tone, [format!("  {name}"), local, remote, note.into()]);

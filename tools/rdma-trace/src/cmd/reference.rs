@@ -9,7 +9,7 @@ use crate::render::schema::{CONNECTION, LINES};
 use anyhow::Result;
 use prometheus_client::metrics::MetricType;
 use rdma_trace_analysis::catalogue::Schema;
-use rdma_trace_analysis::{subsystems, Analysis};
+use rdma_trace_analysis::{subsystems, Analysis, Reason};
 use serde_json::json;
 use std::io::Write;
 
@@ -19,7 +19,11 @@ const WIDTH: usize = 100;
 /// Print the reference of findings, JSON lines and metrics
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args {}
+pub struct Args {
+    /// Print the reference of causes instead
+    #[arg(long)]
+    causes: bool,
+}
 
 /// `text` in lines, the first after `lead` and the others under its end.
 fn wrapped(lead: &str, text: &str) -> String {
@@ -109,9 +113,39 @@ fn page() -> String {
         .replace("@METRICS@\n", &table(metrics))
 }
 
-pub fn run(_: Args, out: &mut Out) -> Result<()> {
+fn causes() -> String {
+    let section = |reason: &Reason| {
+        let [example, cure] = reason.example().map(|text| text.replace('*', "\\*"));
+        let certainty = if reason.is_proven() {
+            " It is given only when the recording shows it."
+        } else {
+            ""
+        };
+        let parts = [
+            (":Points at: ", reason.place.label()),
+            (":Example: ", &example),
+            (":Cure: ", &cure),
+        ];
+        let fields = String::from_iter(
+            parts
+                .iter()
+                .filter(|part| !part.1.is_empty())
+                .map(|(lead, text)| wrapped(lead, text)),
+        );
+        let (title, page) = (
+            format!("``{}``", reason.name),
+            wrapped("", &format!("{}{certainty}", reason.page)),
+        );
+        format!("\n{title}\n{}\n\n{page}\n{fields}", "=".repeat(title.len()))
+    };
+    include_str!("causes.rst.in").to_owned()
+        + &String::from_iter(subsystems::reasons().into_iter().map(section))
+}
+
+pub fn run(args: Args, out: &mut Out) -> Result<()> {
     if !out.json {
-        return Ok(out.writer.write_all(page().as_bytes())?);
+        let page = if args.causes { causes() } else { page() };
+        return Ok(out.writer.write_all(page.as_bytes())?);
     }
     for kind in subsystems::findings() {
         out.object(

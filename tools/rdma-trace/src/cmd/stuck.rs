@@ -8,7 +8,7 @@ use crate::render::{self, json, packets, table::Table, text};
 use crate::watch::Watch;
 use anyhow::{ensure, Result};
 use rdma_trace_analysis::units::{self, SECOND};
-use rdma_trace_analysis::{Question, Report, Verdict};
+use rdma_trace_analysis::{Mode, Report, Verdict};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -60,14 +60,14 @@ fn start(args: &Args, limits: Limits) -> Result<Watch> {
     output::set_deadline(args.live.deadline());
     caveat
         .into_iter()
-        .for_each(|caveat| watch.analysis.doubt(caveat));
+        .for_each(|caveat| watch.analysis.add_caveat(caveat));
     warn(format_args!("watching {}", live.until()));
     Ok(watch)
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
     let limits = Limits {
-        question: Question::Stuck,
+        mode: Mode::Stuck,
         ..args.stalls.limits()
     };
     let mut watch = match &args.input.input {
@@ -82,9 +82,11 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
 
 fn print(out: &mut Out, mut report: Report, stall_after: u64) -> Result<()> {
     report.connections.retain(|row| row.waiting.is_some());
-    report
-        .connections
-        .sort_by_key(|row| row.waiting.as_ref().map(|waiting| !waiting.age_ns));
+    report.connections.sort_by_key(|row| {
+        row.waiting
+            .as_ref()
+            .map(|waiting| std::cmp::Reverse(waiting.age_ns))
+    });
     let reports = std::slice::from_ref(&report);
     if out.json {
         json::findings(out, reports)?;

@@ -7,6 +7,7 @@ use crate::live::{self, enter_kernel, is_from_programs, tracefs, Selection, Trac
 use crate::options::{Input, Limits, Live};
 use crate::output::Out;
 use crate::render::{event::Printer, text};
+use crate::span::{time_of_day_offset, Span};
 use crate::watch::Watch;
 use anyhow::{bail, ensure, Result};
 use rdma_trace_host::{devices, module, sample::Assembler};
@@ -25,7 +26,9 @@ const MAX_DEVICES: usize = 64;
 Examples:
   rdma-trace trace rs_rpcrdma --peer 192.0.2.1
   rdma-trace trace '*_complete' --device mlx5_0 --min-latency 1ms
-  rdma-trace trace --status error")]
+  rdma-trace trace --status error
+  rdma-trace trace -i run.dat --from 14:02:31 --to 14:02:35
+  rdma-trace trace -i run.dat --xid 0x821655a6")]
 pub struct Args {
     /// Systems, events or patterns with *. SYSTEM:PATTERN reaches any event of the kernel
     /// [default: all of ours, and without the module those of the kernel that report reads]
@@ -39,6 +42,9 @@ pub struct Args {
 
     #[command(flatten)]
     filters: Filters,
+
+    #[command(flatten)]
+    span: Span,
 }
 
 /// Fails unless `wanted` is one of `names`, the devices of `place`.
@@ -205,6 +211,7 @@ pub fn run(mut args: Args, out: &mut Out) -> Result<()> {
 
     let (mut line, mut more) = (Vec::new(), true);
     let (mut printers, mut known) = (Vec::new(), 0);
+    let (wall_offset, mut clock) = (watch.wall_offset.filter(|_| !filtered), None);
     while more {
         if known < watch.formats.iter().len() {
             known = watch.formats.iter().len();
@@ -218,6 +225,14 @@ pub fn run(mut args: Args, out: &mut Out) -> Result<()> {
             if let Some(search) = &mut search {
                 search.add(record);
             }
+            if clock.is_none() {
+                let offset = time_of_day_offset(record.time, wall_offset);
+                clock = Some((offset, args.span.resolve(record.time, offset)?));
+            }
+            let Some((offset, _)) = clock.as_ref().filter(|own| own.1.contains(&record.time))
+            else {
+                return Ok(());
+            };
             line.clear();
             match (record.missed, record.cpu) {
                 (0, _) => {}
@@ -228,7 +243,7 @@ pub fn run(mut args: Args, out: &mut Out) -> Result<()> {
             }
             if let Some(Some((filter, printer))) = printers.get(record.id()) {
                 if filtered || filter.passes(record.data) {
-                    printer.print(&mut line, record);
+                    printer.print(&mut line, record, *offset);
                 }
             }
             Ok(out.writer.write_all(&line)?)

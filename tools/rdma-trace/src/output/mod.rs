@@ -65,7 +65,7 @@ pub enum Tone {
     Strong,
     Faint,
     Good,
-    Doubtful,
+    Caution,
     Bad,
 }
 
@@ -79,6 +79,7 @@ pub fn wants_colour() -> bool {
 pub struct Out {
     pub writer: BufWriter<Stream>,
     pub json: bool,
+    pub verbose: bool,
     colour: bool,
     /// Where sentences are wrapped. In a pipe they are not, unless COLUMNS is set.
     pub width: usize,
@@ -91,6 +92,7 @@ impl Out {
         Ok(Self {
             writer: BufWriter::with_capacity(64 << 10, stdout()?),
             json,
+            verbose: false,
             colour: wants_colour(),
             width: width.map_or(usize::MAX, |width| width.clamp(40, 110)),
         })
@@ -101,7 +103,7 @@ impl Out {
             Tone::Strong if self.colour => "1",
             Tone::Faint if self.colour => "2",
             Tone::Good if self.colour => "1;32",
-            Tone::Doubtful if self.colour => "1;33",
+            Tone::Caution if self.colour => "1;33",
             Tone::Bad if self.colour => "1;31",
             _ => return self.writer.write_all(clean(text).as_bytes()),
         };

@@ -109,7 +109,8 @@ impl Printer {
         }
     }
 
-    pub fn print(&self, line: &mut Vec<u8>, record: &Record) {
+    /// With an offset to the time of day, text has that in place of the seconds since boot.
+    pub fn print(&self, line: &mut Vec<u8>, record: &Record, offset: Option<u64>) {
         if self.json {
             line.extend_from_slice(b"{\"type\":\"event\",\"time_ns\":");
             put_number(line, record.time);
@@ -117,10 +118,18 @@ impl Printer {
             put_number(line, record.cpu);
             line.extend_from_slice(b",\"pid\":");
         } else {
-            put_number(line, record.time / SECOND);
+            let time = record.time.wrapping_add(offset.unwrap_or(0));
+            let seconds = time / SECOND;
+            if offset.is_some() {
+                let digits = |part: u64| [b':', b'0' + (part / 10) as u8, b'0' + (part % 10) as u8];
+                let parts = [seconds / 3600 % 24, seconds / 60 % 60, seconds % 60].map(digits);
+                line.extend_from_slice(&parts.as_flattened()[1..]);
+            } else {
+                put_number(line, seconds);
+            }
             // The leading 1 pads the microseconds, and the point takes its place.
             let point = line.len();
-            put_number(line, record.time % SECOND / 1000 + 1_000_000);
+            put_number(line, time % SECOND / 1000 + 1_000_000);
             line[point] = b'.';
             line.extend_from_slice(b" cpu=");
             put_number(line, record.cpu);

@@ -3,7 +3,7 @@
 //! A report, as JSON lines.
 
 use crate::output::Out;
-use rdma_trace_analysis::{Coverage, Report, Verdict};
+use rdma_trace_analysis::{Coverage, Report, Severity, Verdict};
 use serde::Serialize;
 use std::io;
 
@@ -38,9 +38,16 @@ pub fn each<T: Serialize>(
 
 /// The findings of all hosts in order, and then their notes.
 pub fn findings(out: &mut Out, reports: &[Report]) -> io::Result<()> {
-    let mut all = super::ordered(reports).into_iter();
-    all.try_for_each(|(finding, report)| each(out, "finding", report, &[finding]))?;
-    (reports.iter()).try_for_each(|report| each(out, "note", report, &report.notes))
+    super::ordered(reports)
+        .into_iter()
+        .try_for_each(|(finding, report)| {
+            let kind = if finding.severity == Severity::Note {
+                "note"
+            } else {
+                "finding"
+            };
+            each(out, kind, report, &[finding])
+        })
 }
 
 /// The subsystems' own lines.

@@ -4,6 +4,7 @@
 
 pub mod event;
 pub mod html;
+pub mod incident;
 pub mod json;
 pub mod packets;
 pub mod perfetto;
@@ -17,6 +18,7 @@ pub mod top;
 use crate::sys;
 use rdma_trace_analysis::units::{self, SECOND};
 use rdma_trace_analysis::{Finding, Report, Row, Verdict};
+use std::collections::BTreeSet;
 
 /// With more hosts than this, only those with the first findings are shown.
 pub const MAX_HOSTS: usize = 8;
@@ -41,7 +43,10 @@ pub fn period(report: &Report) -> String {
 /// The verdict in a word or two, and why.
 pub fn verdict(report: &Report) -> (String, &'static str) {
     match report.verdict() {
-        Verdict::Problems => (units::count(report.findings.len() as u64, "finding"), ""),
+        Verdict::Problems => {
+            let roots = report.findings.iter().map(|own| own.caused_by.unwrap_or(own.id));
+            (units::count(BTreeSet::from_iter(roots).len() as u64, "incident"), "")
+        }
         Verdict::Healthy => (
             "healthy".into(),
             "No event was lost, and nothing failed or stalled.",
@@ -57,17 +62,13 @@ pub fn verdict(report: &Report) -> (String, &'static str) {
     }
 }
 
-/// The findings of all hosts: those that come from comparing them, then the errors, and each in
-/// order of time.
+/// The findings of all hosts in order, and then their notes.
 pub fn ordered(reports: &[Report]) -> Vec<(&Finding, &Report)> {
-    let each = reports
-        .iter()
-        .flat_map(|r| r.findings.iter().map(move |f| (f, r)));
-    let mut all: Vec<_> = each.collect();
-    all.sort_by_key(|(finding, report)| {
-        let rank = finding.rank.unwrap_or(usize::MAX);
-        (rank, finding.severity, report.wall(finding.time))
+    let each = reports.iter().flat_map(|report| {
+        (report.findings.iter().chain(&report.notes)).map(move |own| (own, report))
     });
+    let mut all = Vec::from_iter(each);
+    all.sort_by_key(|(finding, _)| finding.id);
     all
 }
 
@@ -76,13 +77,7 @@ pub fn shown(reports: &[Report], most: usize) -> Vec<usize> {
     let mut all: Vec<_> = (0..reports.len()).collect();
     if all.len() > most {
         all.retain(|&index| !reports[index].findings.is_empty());
-        let rank = |report: &Report| {
-            (
-                report.findings[0].rank.unwrap_or(usize::MAX),
-                report.findings[0].severity,
-            )
-        };
-        all.sort_by_key(|&index| rank(&reports[index]));
+        all.sort_by_key(|&index| reports[index].findings[0].id);
         all.truncate(most);
     }
     all
@@ -159,7 +154,7 @@ pub fn span(finding: &Finding, report: &Report) -> String {
         finding.end.saturating_sub(finding.time),
     );
     match finding.active {
-        true => format!("since {start}, and still so"),
+        true => format!("since {start}, ongoing"),
         false if length >= SECOND / 10 => format!("from {start} for {}", units::duration(length)),
         false => format!("at {start}"),
     }

@@ -2,16 +2,18 @@
 
 //! A report, for a terminal.
 
+use super::incident::{self, Incident};
 use super::table::Table;
 use crate::output::{warn, Out, Tone};
 use crate::watch::Watch;
 use rdma_trace_analysis::{units, Coverage, Mark, Report, Severity, Verdict};
+use std::cmp::Reverse;
 use std::io;
 
 fn tone(severity: Option<Severity>) -> Tone {
     match severity {
         Some(Severity::Error) => Tone::Bad,
-        Some(Severity::Warning) => Tone::Doubtful,
+        Some(Severity::Warning) => Tone::Caution,
         Some(Severity::Note) | None => Tone::Plain,
     }
 }
@@ -20,7 +22,7 @@ fn tone(severity: Option<Severity>) -> Tone {
 pub fn headline(out: &mut Out, report: &Report, (verdict, why): (String, &str)) -> io::Result<()> {
     let tone = match report.verdict() {
         Verdict::Healthy => Tone::Good,
-        Verdict::Unknown => Tone::Doubtful,
+        Verdict::Unknown => Tone::Caution,
         Verdict::Problems => tone(report.findings.iter().map(|f| f.severity).min()),
     };
     out.put(Tone::Strong, &format!("{}: ", report.host))?;
@@ -33,75 +35,84 @@ pub fn headline(out: &mut Out, report: &Report, (verdict, why): (String, &str)) 
 }
 
 pub fn findings(out: &mut Out, reports: &[Report]) -> io::Result<()> {
-    some_findings(out, reports, usize::MAX)
+    some_findings(out, reports, None)
 }
 
-/// At most `most` findings, and as many notes.
-pub fn some_findings(out: &mut Out, reports: &[Report], most: usize) -> io::Result<()> {
-    let all = super::ordered(reports);
-    for (&(finding, report), number) in all.iter().take(most).zip(1..) {
-        let severity = finding.severity;
+/// Each of these sentences on lines of its own, with the label before the first.
+fn labelled(
+    out: &mut Out,
+    label: &str,
+    sentences: impl IntoIterator<Item = String>,
+) -> io::Result<()> {
+    let labels = [label].into_iter().chain(std::iter::repeat(""));
+    labels
+        .zip(sentences)
+        .try_for_each(|(label, text)| out.paragraph(&format!("   {label:12}"), Tone::Plain, &text))
+}
+
+/// At most `most` incidents and as many notes, or with None all of every host's.
+pub fn some_findings(out: &mut Out, reports: &[Report], most: Option<usize>) -> io::Result<()> {
+    let ([problems, notes], most) = (
+        incident::all(reports, most.is_some()),
+        most.unwrap_or(usize::MAX),
+    );
+    for (Incident { root, effects }, number) in problems.iter().take(most).zip(1..) {
+        let finding = root.finding;
         out.put(
-            tone(Some(severity)),
-            &format!("{number}. {}: ", severity.label()),
+            tone(Some(finding.severity)),
+            &format!("{number}. {}: ", finding.severity.label()),
         )?;
-        out.put(Tone::Strong, &finding.connection.title())?;
-        if reports.len() > 1 {
-            out.put(Tone::Strong, &format!(" on {}", report.host))?;
-        }
-        out.line(Tone::Faint, &format!(", {}", super::span(finding, report)))?;
-        out.paragraph("   ", Tone::Plain, &finding.summary)?;
-        out.paragraph("   Points at:  ", Tone::Strong, finding.points_at.label())?;
-        for (label, sentences) in [
-            ("Evidence:", &finding.evidence),
-            ("Check next:", &finding.next),
-        ] {
-            for (index, sentence) in sentences.iter().enumerate() {
-                let label = if index == 0 { label } else { "" };
-                out.paragraph(&format!("   {label:12}"), Tone::Plain, sentence)?;
-            }
-        }
+        out.put(Tone::Strong, &root.title())?;
+        out.line(Tone::Faint, &format!(", {}", root.span()))?;
+        let summary = Vec::from_iter(
+            [finding.summary.clone()]
+                .into_iter()
+                .chain(root.elsewhere()),
+        );
+        out.paragraph("   ", Tone::Plain, &summary.join(" "))?;
+        out.paragraph("   Points at:  ", Tone::Strong, &finding.place)?;
+        labelled(out, "Check next:", finding.next.clone())?;
+        let more = (effects.len() > most).then(|| "And more: see --all.".into());
+        labelled(
+            out,
+            "Effects:",
+            effects
+                .iter()
+                .take(most)
+                .map(|effect| effect.brief())
+                .chain(more),
+        )?;
+        labelled(out, "Evidence:", finding.evidence.clone())?;
+        out.paragraph(
+            "   Reason:     ",
+            Tone::Faint,
+            &format!("rdma-trace explain {}", finding.reason),
+        )?;
         out.end_line()?;
     }
-    if let more @ 1.. = all.len().saturating_sub(most) {
-        let more = units::count(more as u64, "more finding");
+    if let more @ 1.. = problems.len().saturating_sub(most) {
+        let more = units::count(more as u64, "more incident");
         out.line(Tone::Faint, &format!("And {more}: see --all."))?;
         out.end_line()?;
     }
-    notes(out, reports, most)
-}
-
-fn notes(out: &mut Out, reports: &[Report], most: usize) -> io::Result<()> {
-    let all = reports
-        .iter()
-        .flat_map(|report| report.notes.iter().map(move |note| (note, report)));
-    // One that comes from comparing hosts stands at the top.
-    let all: Vec<_> = all
-        .filter(|(note, _)| note.rank.is_none())
-        .take(most)
-        .collect();
-    for (note, report) in &all {
-        let host = match reports.len() {
-            1 => String::new(),
-            _ => format!(" on {}", report.host),
-        };
-        let more = match note.alike {
-            0 => String::new(),
-            count => format!(" The same happened {}.", units::count(count, "more time")),
-        };
-        let text = format!("{}{host}: {}{more}", note.connection.title(), note.summary);
-        out.paragraph("Note: ", Tone::Plain, &text)?;
+    for Incident { root, effects } in notes.iter().take(most) {
+        out.paragraph("Note: ", Tone::Plain, &root.brief())?;
+        effects
+            .iter()
+            .take(most)
+            .try_for_each(|effect| out.paragraph("      Then ", Tone::Plain, &effect.brief()))?;
     }
-    match all.is_empty() {
-        true => Ok(()),
-        false => out.end_line(),
+    if notes.is_empty() {
+        Ok(())
+    } else {
+        out.end_line()
     }
 }
 
 /// At most `most` connections: those in trouble, then the busiest.
 pub fn connections(out: &mut Out, report: &Report, most: usize) -> io::Result<()> {
     let mut rows: Vec<_> = report.connections.iter().enumerate().collect();
-    rows.sort_by_key(|(_, row)| (row.errors == 0, !(row.ops + row.receives)));
+    rows.sort_by_key(|(_, row)| (row.errors == 0, Reverse(row.ops + row.receives)));
     let hidden = rows.len().saturating_sub(most);
     rows.truncate(most);
     rows.sort_by_key(|(index, _)| *index);
@@ -121,10 +132,12 @@ pub fn coverage(out: &mut Out, coverage: &Coverage) -> io::Result<()> {
     let tone = if coverage.is_complete() {
         Tone::Faint
     } else {
-        Tone::Doubtful
+        Tone::Caution
     };
-    for watched in coverage.watchers() {
-        out.paragraph("", Tone::Faint, &watched)?;
+    if out.verbose {
+        for watched in coverage.watchers() {
+            out.paragraph("", Tone::Faint, &watched)?;
+        }
     }
     out.line(tone, &coverage.line())?;
     let mut caveats = coverage.caveats.iter();

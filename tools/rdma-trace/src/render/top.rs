@@ -411,14 +411,27 @@ impl View {
             length => format!(" for {}", units::duration(length)),
         };
         let (name, summary) = (finding.connection.label(), &finding.summary);
-        let text = format!("{clock:.8}{length}, {name}: {summary}");
+        let effects = report
+            .findings
+            .iter()
+            .filter(|own| own.caused_by == Some(finding.id));
+        let effects = units::list(effects.map(|own| own.connection.label()));
+        let effects = if effects.is_empty() {
+            effects
+        } else {
+            format!(" It affects {effects}.")
+        };
+        let text = format!("{clock:.8}{length}, {name}: {summary}{effects}");
         let lines = wrap(&text, width, MAX_FINDING_LINES).into_iter();
         lines.map(|line| Line::styled(line, style)).collect()
     }
 
-    /// About `height` lines: the findings that hold now, and then those that are over, latest first.
+    /// About `height` lines: the incidents that go on now, and then those that are over, latest first.
     fn findings(&self, report: &Report, width: usize, height: usize) -> Vec<Line<'static>> {
-        let (now, mut earlier): (Vec<_>, Vec<_>) = report.findings.iter().partition(|f| f.active);
+        let (now, mut earlier): (Vec<_>, Vec<_>) = report.roots().partition(|root| {
+            (report.findings.iter())
+                .any(|own| own.active && own.caused_by.unwrap_or(own.id) == root.id)
+        });
         earlier.sort_by_key(|finding| std::cmp::Reverse(finding.end));
         let mut lines = Vec::new();
         let groups = [
@@ -437,9 +450,9 @@ impl View {
             }
             let count = match findings.len() {
                 0 if title == "Earlier" => continue,
-                0 => "no finding".into(),
-                all if all == shown => units::count(all as u64, "finding"),
-                all => format!("{}, {shown} shown", units::count(all as u64, "finding")),
+                0 => "no incident".into(),
+                all if all == shown => units::count(all as u64, "incident"),
+                all => format!("{}, {shown} shown", units::count(all as u64, "incident")),
             };
             let heading = format!("{title}: {count} ");
             let rule = "─".repeat(width.saturating_sub(heading.len()));
@@ -533,7 +546,7 @@ mod tests {
         for (name, words) in [
             (
                 "ring-large/node2",
-                ["device rxe2", "198.51.100.13)", "keeps resending"],
+                ["device rxe2", "198.51.100.13)", "gets no answer"],
             ),
             (
                 "nfs-one-slot",
@@ -550,11 +563,11 @@ mod tests {
     fn what_holds_now_comes_before_what_is_over() {
         let mut report = report();
         report.findings.iter_mut().for_each(|f| f.active = false);
-        assert!(screen(&report, 80, 24).contains("Now: no finding"));
+        assert!(screen(&report, 80, 24).contains("Now: no incident"));
         let last = report.findings.last_mut().unwrap();
         (last.active, last.summary) = (true, "It goes on.".into());
         let shown = screen(&report, 80, 24);
-        let places = ["Now: 1 finding", "It goes on.", "Earlier: "].map(|text| shown.find(text));
+        let places = ["Now: 1 incident", "It goes on.", "Earlier: "].map(|text| shown.find(text));
         assert!(places[0].is_some() && places.is_sorted(), "{shown}");
         for (width, height) in [(1, 1), (20, 5), (300, 100)] {
             screen(&report, width, height);

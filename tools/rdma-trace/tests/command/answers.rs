@@ -6,26 +6,42 @@
 //! that with `INSTA_UPDATE=always make check`, and read the difference.
 
 use crate::{json, path, report, run, text, RECORDINGS};
+use serde_json::Value;
 use std::collections::BTreeSet;
 
-/// Takes a recording's worst verdict, the kind and place of each finding and then the kind of each note,
-/// and words that the first of those must have in its summary, evidence or advice.
+/// A root's kind, place and reason, or an effect's kind.
+fn answer(finding: &Value) -> String {
+    let [kind, place, reason] = ["kind", "points_at", "reason"].map(|key| text(&finding[key]));
+    match (finding["caused_by"].is_null(), text(&finding["type"])) {
+        (false, _) => format!("> {kind}"),
+        (true, "note") => format!("note {kind} {reason}"),
+        (true, _) => format!("{kind} {place} {reason}"),
+    }
+}
+
+/// Takes a recording's worst verdict, the answer of each finding and note, and words that the first
+/// incident must have in its summaries, evidence or advice.
 fn assert_answer(name: &str, verdict: &str, expected: &[&str], words: &[&str]) {
     let report = report(name);
-    let findings = report["finding"].iter();
-    let findings = findings.map(|f| format!("{} {}", text(&f["kind"]), text(&f["points_at"])));
-    let notes = report["note"].iter();
-    let notes = notes.map(|note| format!("note {}", text(&note["kind"])));
+    let mut all = Vec::from_iter(report["finding"].iter().chain(&report["note"]));
+    all.sort_by_key(|finding| finding["id"].as_u64());
     let shown = String::from_utf8(run(&["report", &path(name)]).stdout).unwrap();
-    assert_eq!(Vec::from_iter(findings.chain(notes)), expected, "{shown}");
+    assert_eq!(
+        Vec::from_iter(all.iter().copied().map(answer)),
+        expected,
+        "{shown}"
+    );
     let has = |verdict: &&str| report["summary"].iter().any(|s| s["verdict"] == *verdict);
     let worst = ["problems", "unknown", "healthy"].into_iter().find(has);
     assert_eq!(worst, Some(verdict), "{shown}");
+    let first = all
+        .iter()
+        .filter(|own| own["id"] == 1 || own["caused_by"] == 1);
+    let parts = ["/connection/owner", "/summary", "/evidence", "/next"];
+    let said = first.flat_map(|own| parts.map(|part| own.pointer(part).unwrap().to_string()));
+    let said = String::from_iter(said);
     for word in words {
-        let first = report["finding"].first().or(report["note"].first());
-        let parts = ["/connection/owner", "/summary", "/evidence", "/next"];
-        let said = parts.map(|part| first.unwrap().pointer(part).unwrap().to_string());
-        assert!(said.concat().contains(word), "no {word:?} in {said:?}");
+        assert!(said.contains(word), "no {word:?} in {said}");
     }
     insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
         insta::assert_snapshot!(name, shown.replace(RECORDINGS, ""));
@@ -47,88 +63,109 @@ macro_rules! answers {
 answers! {
     // Format 1.
     nfs_healthy: "healthy", [], [];
-    nfs_fresh_mount: "healthy", ["note mr_starvation"], ["grew 3 times"];
-    nfs_stall_that_ended: "problems", ["stall peer"], ["6.04 s", "acknowledged the call"];
-    nfs_slow_disk: "problems", ["slow_connection peer"], ["641 ms of that went to the server"];
-    nfs_slow_wire: "problems", ["slow_connection fabric"], ["384 ms of that went to the wire"];
-    nfs_lossy_wire: "problems", ["packet_loss fabric", "disconnect fabric", "slow_connection fabric"], ["out_of_seq_request"];
-    nfs_disconnects_kernel_events_only: "problems", ["disconnect_loop this_host"], ["3 times", "562 other"];
-    nfs_no_device_on_route: "problems", ["connect_failed unknown"], ["never connected, and nothing was sent"];
-    nfs_export_full: "problems", ["server_error peer"], ["No space left", "RDMA is not at fault"];
-    qp_stall_that_ended: "problems", ["stall fabric_or_peer"], ["4.34 s", "completed in the end"];
+    nfs_fresh_mount: "healthy", ["note mr_starvation pool_grew"], ["grew 3 times"];
+    nfs_stall_that_ended: "problems", ["stall peer server_not_answering"], ["6.04 s", "acknowledged it within 3.70 ms"];
+    nfs_slow_disk: "problems", ["slow_connection peer slow_server"], ["641 ms of that went to the server"];
+    nfs_slow_wire: "problems", ["slow_connection fabric slow_wire"], ["384 ms of that went to the wire"];
+    nfs_lossy_wire: "problems", ["packet_loss fabric packet_loss", "> disconnect"], ["out_of_seq_request"];
+    nfs_disconnects_kernel_events_only: "problems", ["disconnect_loop this_host injected"], ["3 times", "562 other"];
+    nfs_no_device_on_route: "problems", ["connect_failed unknown unresolved_address"], ["never connected, and nothing was sent"];
+    nfs_export_full: "problems", ["server_error peer export_full"], ["No space left", "RDMA is not at fault"];
+    qp_stall_that_ended: "problems", ["stall fabric_or_peer not_acknowledged"], ["4.34 s", "completed in the end"];
     qp_reset_with_send_open: "healthy", [], [];
-    qp_number_reused: "problems", ["remote_access peer"], ["guilty[133]"];
-    qp_only_flushes: "problems", ["qp_failed unknown"], ["RDMA_WRITE of 8.00 KiB (wr_id 0x6)"];
-    qp_gid_removed: "problems", ["device_changed this_host", "qp_failed this_host"], ["GID", "and then user QP near0/29"];
-    qp_lossy_wire: "problems", ["packet_loss fabric"], ["rcvd_seq_err of near0 kept rising"];
+    qp_number_reused: "problems", ["remote_access peer access_refused"], ["guilty[133]"];
+    qp_only_flushes: "problems", ["qp_failed unknown failed_silently"], ["RDMA_WRITE of 8.00 KiB (wr_id 0x6)"];
+    qp_gid_removed: "problems", ["device_changed this_host address_removed", "> qp_failed"], ["GID table changed", "flushed the RDMA_WRITE"];
+    qp_lossy_wire: "problems", ["packet_loss fabric packet_loss"], ["rcvd_seq_err of near0 kept rising"];
     cm_rejected: "unknown", [], [];
     // Format 2.
-    cm_no_listener: "problems", ["connect_failed peer"], ["nothing listens", "exited with status 255"];
-    link_flaps: "problems", ["link_down fabric"], ["down for about 1."];
-    nfs_soft_mount_gives_up: "problems", ["disconnect peer", "connect_failed peer", "rpc_failed unknown"], ["the server closed it"];
-    opfn_declined: "problems", ["opfn_failed peer", "opfn_failed this_host"], ["declined"];
-    opfn_wrong_mtu: "problems", ["opfn_unconfigured peer", "opfn_unconfigured this_host"], ["zeroed"];
-    program_fails: "problems", ["unexplained unknown"], ["exited with status 7"];
-    program_probes: "healthy", ["note call_failed"], ["errno 14", "went on"];
-    program_stopped: "problems", ["process_stopped this_host"], ["while it owned QPs"];
-    qp_128_threads: "problems", ["post_refused this_host", "post_refused this_host"], ["refused 512 posts"];
-    qp_cq_overrun: "problems", ["async_error this_host"], ["overran"];
-    qp_dead_before: "problems", ["qp_error_state unknown", "qp_error_state unknown"], ["uverbs_fault[", "neither reset nor destroyed"];
-    qp_no_receive: "problems", ["receiver_not_ready peer"], ["posted no buffer", "rcvd_rnr_err"];
-    qp_peer_gone: "problems", ["retry_exceeded fabric_or_peer"], ["none of the retries"];
-    qp_queue_full: "healthy", ["note post_refused"], ["took later ones"];
+    cm_no_listener: "problems", ["connect_failed peer nothing_listens"], ["nothing listens", "exited with status 255"];
+    link_flaps: "problems", ["link_down fabric link_down"], ["down for about 1."];
+    nfs_soft_mount_gives_up: "problems", ["connect_failed peer nothing_listens", "> disconnect", "> rpc_failed"], ["the server closed it"];
+    opfn_declined: "problems", ["opfn_failed peer tid_rdma_declined", "> opfn_failed"], ["declined"];
+    opfn_wrong_mtu: "problems", ["opfn_unconfigured peer tid_rdma_off", "> opfn_unconfigured"], ["zeroed"];
+    program_fails: "problems", ["unexplained unknown program_failed"], ["exited with status 7"];
+    program_probes: "healthy", ["note call_failed probed"], ["errno 14", "went on"];
+    program_stopped: "problems", ["process_stopped this_host process_stopped"], ["while it owned QPs"];
+    qp_128_threads: "problems", ["post_refused this_host bad_post", "note post_refused works_that_way"], ["refused 512 posts"];
+    qp_cq_overrun: "problems", ["async_error this_host cq_overrun"], ["overran"];
+    qp_dead_before: "problems", ["qp_error_state unknown error_unseen"], ["uverbs_fault[", "neither reset nor destroyed"];
+    qp_no_receive: "problems", ["receiver_not_ready peer no_receive"], ["posted no buffer", "rcvd_rnr_err"];
+    qp_peer_gone: "problems", ["retry_exceeded peer peer_closed_first"], ["soft0/18 was destroyed 12.8 ms before"];
+    qp_queue_full: "healthy", ["note post_refused works_that_way"], ["took later ones"];
     qp_reset: "healthy", [], [];
-    qp_short_receive: "problems", ["completion_error peer", "completion_error this_host"], ["REM_OP_ERR"];
-    qp_signals_all_and_hangs: "problems", ["stall unknown"], ["no completion for 3.0"];
-    qp_stale_key: "problems", ["remote_access peer"], ["was deregistered"];
-    rds_no_socket: "problems", ["message_dropped this_host"], ["1 message for a port that no socket"];
-    rds_receiver_does_not_read: "problems", ["stall this_host"], ["port 18001 does not read"];
+    qp_short_receive: "problems", ["completion_error peer remote_failure", "> completion_error"], ["REM_OP_ERR"];
+    qp_signals_all_and_hangs: "problems", ["stall peer peer_closed_first"], ["waited 3.01 s"];
+    qp_stale_key: "problems", ["remote_access peer stale_key"], ["was deregistered"];
+    rds_no_socket: "problems", ["message_dropped this_host no_socket"], ["dropped 1 message", "No socket was bound"];
+    rds_receiver_does_not_read: "problems", ["stall this_host receiver_not_reading"], ["port 18001 does not read"];
     nfs_two_processes: "healthy", [], [];
-    nfs_one_slot: "problems", ["slow_connection this_host"], ["went to this client's queues"];
-    nfs_one_thread_server: "problems", ["slow_connection this_host"], ["went to waiting for a thread"];
-    nfs_frozen_server: "problems", ["stall this_host"], ["2 threads in nfsd4_write, asleep in percpu_rwsem_wait"];
-    nfs_mountd_stopped: "problems", ["disconnect peer"], ["in a wait for rpc.mountd", "whether the server's rpc.mountd runs"];
-    nfs_host_refuses_packets: "problems", ["packets_unsent this_host", "disconnect this_host", "qp_failed this_host"], ["refused to send 2 packets", "Then NFS"];
-    program_dies_of_unsent_packet: "problems", ["packets_unsent this_host", "peer_gone peer"], ["exited with status 1"];
-    nvme_far_mtu_falls: "problems", ["device_changed this_host", "stall this_host", "qp_failed this_host", "qp_failed this_host"], ["from 4096 to 1024", "send_err of wire0", "rcvd_rnr_err of wire1"];
-    nvme_read_stalls_on_mtu: "problems", ["device_changed this_host", "stall fabric_or_peer", "stall this_host", "qp_failed this_host"], ["from 4096 to 1024", "RDMA_READ of 8.00 KiB"];
-    nvme_slow_target: "problems", ["slow_connection peer"], ["153 ms of that went to the target"];
-    nvme_reconnects: "problems", ["disconnect peer"], ["down for 3.04 s", "nothing listens"];
-    nvme_wrong_nqn: "problems", ["connect_failed peer"], ["subsystem NQN"];
+    nfs_one_slot: "problems", ["slow_connection this_host client_queues"], ["went to this client's queues"];
+    nfs_one_thread_server: "problems", ["slow_connection this_host too_few_threads"], ["went to waiting for a thread"];
+    nfs_frozen_server: "problems", ["stall this_host file_system_blocked"], ["2 threads in nfsd4_write, asleep in percpu_rwsem_wait"];
+    nfs_mountd_stopped: "problems", ["stall this_host daemon_silent", "> disconnect"], ["in a wait for rpc.mountd", "whether the server's rpc.mountd runs"];
+    nfs_host_refuses_packets: "problems", ["packets_unsent this_host packets_unsent", "> qp_error_state", "> disconnect"], ["send_err of wire0 rose by 2", "neither make nor accept", "rdma link delete"];
+    program_dies_of_unsent_packet: "problems", ["packets_unsent this_host packets_unsent", "> peer_gone"], ["exited with status 1"];
+    nvme_far_mtu_falls: "problems", ["device_changed this_host mtu_changed", "> stall"], ["from 4096 to 1024", "send_err of wire0", "rcvd_rnr_err of wire1"];
+    nvme_read_stalls_on_mtu: "problems", ["device_changed this_host mtu_changed", "> stall", "> stall"], ["from 4096 to 1024", "RDMA_READ of 8.00 KiB"];
+    nvme_slow_target: "problems", ["slow_connection peer slow_server"], ["153 ms of that went to the server"];
+    nvme_reconnects: "problems", ["disconnect peer nothing_listens"], ["down for 3.04 s", "nothing listens"];
+    nvme_wrong_nqn: "problems", ["connect_failed peer nqn_refused"], ["subsystem NQN"];
     stopped_at_max_size: "unknown", [], [];
-    qp_armed_late: "problems", ["unpolled_completion this_host"], ["armed the CQ too late"];
-    qp_waits_for_one_that_exited: "problems", ["peer_gone peer"], ["has ended or closed it", "waits for a completion"];
+    qp_armed_late: "problems", ["unpolled_completion this_host armed_late"], ["armed the CQ too late"];
+    qp_waits_for_one_that_exited: "problems", ["peer_gone peer peer_gone"], ["has ended or closed it", "waits for a completion"];
     // With their samples on a CPU of their own.
     nfs_unmount: "healthy", [], [];
     nvme_two_transports: "healthy", [], [];
     rank_beside_its_peer: "healthy", [], [];
     rping_healthy: "healthy", [], [];
     // Setting up.
-    cm_bind_without_device: "problems", ["setup_failed this_host"], ["192.0.2.1:7174", "No RDMA device is on the interface", "rping[278] exited"];
-    cm_mount_no_device: "problems", ["connect_failed this_host"], ["no RDMA device is on the route to the address (plain)"];
-    qp_gid_unrouted: "problems", ["stall this_host"], ["GID index 2 (192.0.2.200, RoCE v2) to 203.0.113.130", "subnet of GID index 1"];
-    qp_mtus_differ: "problems", ["retry_exceeded unknown"], ["path_mtu is 1024", "wire1/26 is 512"];
-    qp_peer_exits: "problems", ["retry_exceeded peer"], ["went first", "ended with its program 17.8 ms before"];
-    qp_peer_not_ready: "problems", ["retry_exceeded peer"], ["never moved to RTR"];
-    qp_psn_behind: "problems", ["qp_failed unknown"], ["acknowledges it all the same", "sq_psn is 12093360", "is 261327"];
-    qp_wrong_number: "problems", ["retry_exceeded peer"], ["dest_qp_num of the peer's QP wire1/25 is 81"];
-    setup_empty_gid: "problems", ["setup_failed this_host"], ["no GID at index 148", "1 (198.51.100.2)"];
-    setup_link_local: "problems", ["setup_failed this_host"], ["ibv_modify_qp", "is link-local, and cannot reach a routed peer", "index 1 (203.0.113.2)"];
-    setup_mask: "problems", ["setup_failed this_host"], ["lacks IBV_QP_MAX_DEST_RD_ATOMIC"];
-    setup_memlock: "problems", ["setup_failed this_host"], ["would pin 128 KiB, 0 B is pinned", "is 36.0 KiB"];
-    setup_no_device: "problems", ["setup_failed this_host"], ["no RDMA device"];
-    setup_no_nodes: "problems", ["setup_failed this_host"], ["cannot see /dev/infiniband"];
-    setup_no_provider: "problems", ["setup_failed this_host"], ["no provider library"];
-    setup_node_mode: "problems", ["setup_failed this_host"], ["uverbs0, whose mode is 0600"];
-    setup_queue_too_deep: "problems", ["setup_failed this_host"], ["max_send_wr is 2,692,777", "max_qp_wr is 1,048,576"];
-    setup_read_only: "problems", ["setup_failed this_host"], ["0x7fe994cd0000 is read-only"];
-    setup_untraced: "problems", ["setup_failed this_host"], ["state is INIT"];
+    cm_bind_without_device: "problems", ["setup_failed this_host not_an_rdma_address"], ["192.0.2.1:7174", "No RDMA device is on the interface", "rping[278] exited"];
+    cm_mount_no_device: "problems", ["connect_failed this_host no_device_on_route"], ["No RDMA device is on the route to 192.0.2.2 (plain)"];
+    qp_gid_unrouted: "problems", ["stall this_host unlikely_gid"], ["GID index 2 (192.0.2.200, RoCE v2) to 203.0.113.130", "subnet of GID index 1"];
+    qp_mtus_differ: "problems", ["retry_exceeded unknown ends_disagree"], ["path_mtu is 1024", "wire1/26 it is 512"];
+    qp_peer_exits: "problems", ["retry_exceeded peer peer_closed_first"], ["went first", "ended with its program 17.8 ms before"];
+    qp_peer_not_ready: "problems", ["retry_exceeded peer peer_not_in_rtr"], ["never moved to RTR"];
+    qp_psn_behind: "problems", ["qp_failed unknown ends_disagree"], ["may acknowledge it all the same", "sq_psn is 12093360", "is 261327"];
+    qp_wrong_number: "problems", ["retry_exceeded peer wrong_qp_number"], ["dest_qp_num of the QP wire1/25 is 81"];
+    setup_empty_gid: "problems", ["setup_failed this_host wrong_gid"], ["no GID at index 148", "1 (198.51.100.2)"];
+    setup_link_local: "problems", ["setup_failed this_host wrong_gid"], ["ibv_modify_qp", "is link-local, and cannot reach a routed peer", "index 1 (203.0.113.2)"];
+    setup_mask: "problems", ["setup_failed this_host bad_mask"], ["lacks IBV_QP_MAX_DEST_RD_ATOMIC"];
+    setup_memlock: "problems", ["setup_failed this_host memlock"], ["would pin 128 KiB, 0 B is pinned", "is 36.0 KiB"];
+    setup_no_device: "problems", ["setup_failed this_host no_device"], ["no RDMA device"];
+    setup_no_nodes: "problems", ["setup_failed this_host node_hidden"], ["cannot see /dev/infiniband"];
+    setup_no_provider: "problems", ["setup_failed this_host no_provider"], ["no provider library"];
+    setup_node_mode: "problems", ["setup_failed this_host node_mode"], ["uverbs0, whose mode is 0600"];
+    setup_queue_too_deep: "problems", ["setup_failed this_host over_limit"], ["max_send_wr is 2,692,777", "max_qp_wr is 1,048,576"];
+    setup_read_only: "problems", ["setup_failed this_host bad_memory"], ["0x7fe994cd0000 is read-only"];
+    setup_untraced: "problems", ["setup_failed this_host bad_transition"], ["state is INIT"];
     // Several faults, and several hosts.
-    faults: "problems", ["disconnect this_host", "remote_access peer", "slow_connection fabric_or_peer", "opfn_mismatch unknown", "opfn_mismatch unknown", "note mr_starvation"], [];
-    nfs_large_on_both: "problems", ["slow_connection fabric", "slow_connection fabric_or_peer", "note mr_starvation"], ["most of the time went to the wire"];
-    ring_computing: "unknown", ["note job_idle", "note job_idle"], [];
-    ring_large: "problems", ["job_hung fabric"], ["do not reach ring[356] on node3"];
-    ring_stopped: "problems", ["job_hung this_host", "process_stopped this_host"], ["ring[192] on node3 is stopped"];
+    faults: "problems", ["disconnect this_host injected", "remote_access peer access_refused", "opfn_mismatch unknown opfn_parameters_differ", "slow_connection fabric_or_peer slow_wire_or_server", "note mr_starvation pool_grew"], [];
+    nfs_large_on_both: "problems", ["slow_connection fabric slow_wire", "> slow_connection", "note mr_starvation pool_grew"], ["1.20 s of that went to the wire"];
+    ring_computing: "unknown", ["note job_idle nothing_in_flight"], [];
+    ring_large: "problems", ["job_hung fabric large_packets_dropped"], ["do not reach ring[356] on node3"];
+    ring_stopped: "problems", ["job_hung this_host process_stopped", "> process_stopped"], ["ring[192] on node3 is stopped"];
+    // One fault with many symptoms.
+    nfs_server_restart: "problems", ["disconnect peer server_restarted"], ["The NFS server on peer restarted, and I/O waited 3.38 s"];
+    nfs_export_frozen: "problems", ["stall this_host file_system_blocked", "> stall"], ["file system on peer", "etl[339] on /home/proj/vol"];
+    nfs_few_threads: "problems", ["slow_connection this_host too_few_threads", "> slow_connection"], ["173 ms of that went to waiting for a thread", "rpc.nfsd"];
+    port_4791_blocked: "problems", ["disconnect fabric_or_peer shared_peer", "> disconnect", "> stall"], ["All RDMA to peer stopped together", "UDP port 4791"];
+    port_4791_blocked_black_box: "problems", ["disconnect fabric_or_peer shared_peer", "> disconnect", "> disconnect", "> stall"], ["All RDMA to 203.0.113.2 stopped together"];
+    stale_key_on_700_qps: "problems", ["remote_access peer stale_key"], ["The key 0x31f was deregistered", "699 more times"];
+    nvme_one_path_lost: "problems", ["disconnect peer rejected"], ["One of 2 paths", "I/O went on by nvme1"];
+    noisy_neighbour: "problems", ["slow_connection fabric slow_wire", "> slow_connection"], ["233 ms of that went to the wire"];
+    wildcard_port_in_use: "problems", ["setup_failed this_host port_in_use"], ["port 7800 is in use"];
+    qp_receiver_stopped: "problems", ["process_stopped this_host process_stopped", "note packet_loss brief_refusal"], ["SIGSTOP"];
+    qp_responder_cannot_send: "problems", ["packets_unsent this_host packets_unsent", "> stall"], ["send_err of wire1"];
+    nvme_management_qp_dead: "problems", ["qp_error_state this_host management_qp_dead", "> stall"], ["rdma link delete"];
+    nvme_large_replies_lost: "problems", ["stall fabric_or_peer answer_may_be_lost"], ["ping -M do"];
+    two_faults_at_once: "problems", ["device_changed this_host mtu_changed", "> stall", "> stall", "remote_access peer stale_key"], ["from 4096 to 1024"];
+    device_being_removed: "unknown", [], [];
+    // What somebody meant to do.
+    program_timed_out: "healthy", ["note program_ended ended_from_outside"], ["running well"];
+    nvme_reset_by_hand: "healthy", ["note disconnect controller_shut_down"], ["in good order"];
+    nvme_reconnected_by_hand: "healthy", ["note disconnect controller_shut_down", "> device_changed"], ["in good order"];
+    mpi_healthy: "healthy", ["note call_failed probed"], [];
 }
 
 pub fn recordings() -> impl Iterator<Item = String> {

@@ -4,7 +4,7 @@
 //! that a fault appears, or so that missing events pass for health.
 
 use crate::RECORDINGS;
-use rdma_trace_analysis::{Analysis, Question, Report, Settings, Verdict};
+use rdma_trace_analysis::{Analysis, Mode, Report, Settings, Verdict};
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ fn report(bytes: &[u8]) -> Option<Report> {
     let settings = Settings {
         max_connections: 10_000,
         stall_after: Settings::DEFAULT_STALL_AFTER,
-        question: Question::Health,
+        mode: Mode::Health,
     };
     let mut recording = open(bytes)?;
     let mut analysis = Analysis::new(&recording.formats, settings);

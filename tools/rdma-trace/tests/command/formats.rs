@@ -359,7 +359,7 @@ fn perfetto_gets_every_operation_of_every_host() {
     scratch.write("other.dat", &scratch.read("faults.dat"));
     let report = scratch.text("rdma-trace report faults.dat other.dat --perfetto timeline");
     assert!(
-        report.contains("The peer, guest (other.dat), recorded"),
+        report.contains("The same on 1 more host: guest (other.dat)."),
         "{report}"
     );
     let timeline: Value = serde_json::from_slice(&scratch.read("timeline")).unwrap();

@@ -152,7 +152,7 @@ fn a_directory_s_report_leads_with_the_culprit() {
     for (name, words) in [
         (
             "ring-stopped",
-            " on node3 is stopped; 3 other processes on 3 hosts only wait for it.\n",
+            " on node3 is stopped; 3 other processes on 3 hosts only wait for it.",
         ),
         ("ring-large", " on node3 (QP rxe3/"),
         (
@@ -160,7 +160,7 @@ fn a_directory_s_report_leads_with_the_culprit() {
             "Nothing is in flight between 4 processes on 4 hosts",
         ),
     ] {
-        let first = with_hosts(name, "rt report d | sed -n 1p");
+        let first = with_hosts(name, "rt report d | sed -n 1,2p");
         assert!(first.contains(words), "{name}: {first}");
     }
     assert_eq!(
@@ -197,7 +197,7 @@ fn a_recording_that_is_missing_or_unreadable_is_named_and_the_rest_is_used() {
 fn the_server_s_recording_settles_where_an_rpc_s_time_went() {
     let report = with_hosts("nfs-large-on-both", "rt report d");
     for words in [
-        "most of the time went to the wire.\n   Points at:  the fabric\n",
+        "1.20 s of that went to the wire.\n   Points at:  the fabric\n",
         "Joined by XID to 36 RPCs on peer",
         "Its clock was 507 ms behind, give or take 1.83 ms",
     ] {
@@ -214,4 +214,37 @@ fn a_recording_goes_down_a_pipe_or_into_a_directory() {
         "made\n"
     );
     assert_refused("rt record -o - --json", "drop --json");
+}
+
+#[test]
+fn a_finding_leads_to_its_events() {
+    let events = |options: &str| {
+        let file = "$R/nfs-stall-that-ended.dat";
+        text(&format!(
+            r#"TZ=IST-5:30 rt trace -i "{file}" '*' {options}"#
+        ))
+    };
+    let report = text(r#"TZ=IST-5:30 rt report "$R/nfs-stall-that-ended.dat""#);
+    let after = |word: &str, length| &report.split(word).nth(1).unwrap()[..length];
+    let (start, xid) = (after(", from ", 15), after("(xid ", 10));
+    let first = events(&format!("--from {start} --to {start}"));
+    assert!(first.lines().count() > 0, "{report}");
+    assert!(first.lines().all(|line| line.starts_with(start)), "{first}");
+    let rpc = events(&format!("--xid {xid}"));
+    assert!(rpc.lines().count() > 1 && rpc[..10] == start[..10], "{rpc}");
+    assert!(rpc
+        .lines()
+        .all(|line| line.contains(&format!(" xid={xid}"))));
+
+    let failed = text(r#"rt trace -i "$R/qp-number-reused.dat" --wr-id 0xBAD"#);
+    assert!(
+        failed.contains("_post_send: ") && failed.contains("rem_access_err"),
+        "{failed}"
+    );
+    assert!(
+        failed.lines().all(|line| line.contains(" wr_id=0xbad ")),
+        "{failed}"
+    );
+    assert_refused(r#"rt trace -i "$F" --from noon"#, "such as 14:02:31");
+    assert_refused(r#"rt trace -i "$F" --from 9 --to 8"#, "earlier than --from");
 }

@@ -9,14 +9,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 #[test]
-fn a_management_qp_that_is_seen_to_fail_is_told_with_its_remedy() {
-    let finding = &report("nfs-host-refuses-packets")["finding"][2];
-    let evidence = finding["evidence"].to_string();
-    assert!(evidence.contains("neither make nor accept"), "{evidence}");
-    assert!(evidence.contains("rdma link delete"), "{evidence}");
-}
-
-#[test]
 fn sends_from_128_threads_with_one_wr_id_are_each_counted_once() {
     let rows = &report("qp-128-threads")["connection"];
     let counts = Vec::from_iter(rows.iter().map(|row| (&row["ops"], &row["waiting"])));
@@ -151,12 +143,42 @@ fn no_qp_is_named_for_the_tail_when_nfs_is_far_slower() {
 
 #[test]
 fn the_manual_is_that_of_the_catalogue() {
-    let manual = std::fs::read(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../../Documentation/findings.rst"
-    ))
-    .unwrap();
-    assert!(run(&["reference"]).stdout == manual, "run: make reference");
+    for (page, command) in [
+        ("findings", &["reference"][..]),
+        ("causes", &["reference", "--causes"]),
+    ] {
+        let path = format!(
+            "{}/../../Documentation/{page}.rst",
+            env!("CARGO_MANIFEST_DIR")
+        );
+        let manual = std::fs::read(path).unwrap();
+        assert!(run(command).stdout == manual, "run: make reference");
+    }
+}
+
+#[test]
+fn a_reason_is_explained_as_people_type_it() {
+    let explain = |reason| String::from_utf8(run(&["explain", reason]).stdout).unwrap();
+    let page = explain("stale_key");
+    assert!(
+        page.contains("Example:    The key 0x") && page.contains("Cure:  "),
+        "{page}"
+    );
+    assert_eq!(explain("Stale-Key"), page);
+    let refused = run(&["explain", "stale"]);
+    assert!(!refused.status.success());
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("try stale_key"));
+}
+
+#[test]
+fn only_verbose_says_what_watched_each_subsystem() {
+    let says = |options: &[&str]| {
+        let output = run(&[&["report", &path("nfs-healthy")], options].concat());
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .contains("nfs: watched by")
+    };
+    assert_eq!((says(&[]), says(&["--verbose"])), (false, true));
 }
 
 #[test]

@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # description: one end's RDMA device is removed, and added again if its users have let go of it
 # variants: near far
+# causes: device_removed no_device no_device_on_route not_an_rdma_address
+# at: variant
 
 # The removal waits for every program that has the device open.
 fault_begin() {

@@ -3,6 +3,8 @@
 # description: behind slow storage, the client has one slot all along, or the server is left one thread
 # variants: slots threads
 # needs: queues
+# causes: slots=client_queues threads=too_few_threads threads=no_free_thread slow_server slow_file_system
+# at: slots=near far
 
 DISK_MS=400
 [[ $FAULT_VARIANT != slots ]] || SLOTS=1

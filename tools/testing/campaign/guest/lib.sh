@@ -35,3 +35,24 @@ has_text() { [[ -f $1 && $(<"$1") == *"$2"* ]]; }
 
 # journal EVENT [KEY=VALUE]...: src/account.rs lists the events.
 journal() { echo "$EPOCHREALTIME $*" >>journal; }
+
+# On two guests, this file names the run that the far one is to join.
+CURRENT_RUN=/lab/share/campaign/current
+
+# Prints what would spoil the next run.
+leftovers() {
+	local left=(/sys/class/{infiniband/*,net/w[01],nvme/*} /sys/module/rd[s] /run/netns/* "$TRACEFS"/instances/*
+		/sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma /sys/kernel/config/nullb/*/)
+	echo "${left[*]}"
+}
+
+is_clean() { [[ -z $(leftovers) ]]; }
+
+prepare_guest() {
+	# These shorten each run by seconds: tracefs and the devices wait for many grace periods, and
+	# libibverbs loads every provider that is listed.
+	echo 1 >/sys/kernel/rcu_expedited
+	find /etc/libibverbs.d -type f ! -name rxe.driver -delete
+	modprobe -a ib_uverbs rdma_ucm rdma_rxe sch_netem nfsd rpcrdma nfsv4
+	[[ ! -e /sys/class/net/eth0 ]] || ip address flush dev eth0
+}

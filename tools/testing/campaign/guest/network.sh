@@ -86,6 +86,12 @@ raise_end() {
 	defer "$1" rdma link delete "${DEVICE[$1]}"
 }
 
+# For a protocol that works only in the first network namespace.
+wire_in_one_namespace() {
+	wire
+	set_mtu
+}
+
 # For the selftests' wire.
 set_mtu() { printf "link set %s mtu $MTU\n" w0 w1 | ip -batch -; }
 

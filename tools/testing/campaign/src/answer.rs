@@ -23,11 +23,24 @@ impl Verdict {
     }
 }
 
+/// The root of an incident.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Root {
+    pub reason: String,
+    pub place: String,
+}
+
+impl Root {
+    pub fn new(reason: &str, place: &str) -> Self {
+        let (reason, place) = (reason.into(), place.into());
+        Self { reason, place }
+    }
+}
+
 #[derive(Debug)]
 pub struct Answer {
     pub verdict: Verdict,
-    /// Their kinds, in the order given. Metrics have no order.
-    pub findings: Vec<String>,
+    pub roots: Vec<Root>,
     /// The operations on the workload's kind of connection, if the subcommand counts them.
     pub operations: Option<u64>,
     /// The operations there that it says failed.
@@ -51,8 +64,10 @@ impl Answer {
         };
         Ok(Self {
             verdict: Verdict::parse(summary["verdict"].as_str())?,
-            findings: of_type("finding")
-                .map(|finding| finding["kind"].as_str().unwrap_or("?").into())
+            roots: of_type("finding")
+                .filter(|finding| finding["caused_by"].is_null())
+                .map(|root| ["reason", "points_at"].map(|key| root[key].as_str().unwrap_or("?")))
+                .map(|[reason, place]| Root::new(reason, place))
                 .collect(),
             operations: counted_as.map(|kind| count(kind, "ops")),
             errors: counted_as.map_or(0, |kind| count(kind, "errors")),
@@ -61,24 +76,25 @@ impl Answer {
     }
 
     pub fn from_metrics(page: &str, counted_as: &str) -> Result<Self> {
-        // Returns the first label's value, if there is one, and the value of each sample above 0.
+        // Returns the labels' values and the value of each sample above 0.
         let samples = |family: &'static str| {
             page.lines().filter_map(move |line| {
                 let (series, value) = line.strip_prefix("rdma_trace_")?.rsplit_once(' ')?;
                 let (name, labels) = series.split_once('{').unwrap_or((series, ""));
                 let value = value.parse::<f64>().ok()? as u64;
-                (name == family && value > 0).then(|| (labels.split('"').nth(1), value))
+                (name == family && value > 0)
+                    .then(|| (Vec::from_iter(labels.split('"').skip(1).step_by(2)), value))
             })
         };
         let count = |family| {
-            let own = samples(family).filter(|(kind, _)| *kind == Some(counted_as));
+            let own = samples(family).filter(|(labels, _)| labels[0] == counted_as);
             own.map(|(_, count)| count).sum()
         };
         let mut losses = samples("lost_events_total").chain(samples("evicted_requests_total"));
         Ok(Self {
-            verdict: Verdict::parse(samples("verdict").find_map(|(word, _)| word))?,
-            findings: samples("findings_total")
-                .filter_map(|(kind, _)| kind.map(Into::into))
+            verdict: Verdict::parse(samples("verdict").next().map(|(labels, _)| labels[0]))?,
+            roots: samples("incidents")
+                .flat_map(|(labels, count)| vec![Root::new(labels[0], labels[1]); count as usize])
                 .collect(),
             operations: Some(count("operations_total")),
             errors: count("errors_total"),
@@ -94,7 +110,8 @@ mod tests {
     #[test]
     fn reads_json() {
         let text = r#"{"type":"note","kind":"mr_growth"}
-            {"type":"finding","kind":"stall"}
+            {"type":"finding","reason":"link_down","points_at":"fabric","caused_by":null}
+            {"type":"finding","reason":"link_down","points_at":"fabric","caused_by":1}
             {"type":"connection","kind":"user_qp","ops":3}
             {"type":"connection","kind":"kernel_qp","ops":50}
             {"type":"connection","kind":"user_qp","ops":4}
@@ -105,8 +122,8 @@ mod tests {
             (Verdict::Problems, Some(7))
         );
         assert_eq!(
-            (answer.findings, answer.lost_events),
-            (vec!["stall".into()], false)
+            (answer.roots, answer.lost_events),
+            (vec![Root::new("link_down", "fabric")], false)
         );
         assert!(Answer::from_json(r#"{"type":"summary"}"#, None).is_err());
     }
@@ -115,8 +132,7 @@ mod tests {
     fn reads_metrics() {
         let page = "rdma_trace_verdict{verdict=\"healthy\"} 0\n\
                     rdma_trace_verdict{verdict=\"problems\"} 1\n\
-                    rdma_trace_findings_total{finding=\"disconnect\"} 0\n\
-                    rdma_trace_findings_total{finding=\"stall\"} 2\n\
+                    rdma_trace_incidents{reason=\"stale_key\",points_at=\"peer\"} 2\n\
                     rdma_trace_operations_total{kind=\"rds\",target=\"a b\"} 30\n\
                     rdma_trace_operations_total{kind=\"nfs\",target=\"c\"} 5\n\
                     rdma_trace_lost_events_total 9\n";
@@ -126,8 +142,8 @@ mod tests {
             (Verdict::Problems, Some(30))
         );
         assert_eq!(
-            (answer.findings, answer.lost_events),
-            (vec!["stall".into()], true)
+            (answer.roots, answer.lost_events),
+            (vec![Root::new("stale_key", "peer"); 2], true)
         );
         assert!(Answer::from_metrics("", "rds").is_err());
     }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The workloads, faults and subcommands that there are: one bash file each, with a header.
+//! The workloads, faults, subcommands and bystanders: one bash file each, with a header.
 
 use anyhow::{ensure, Context, Result};
 use std::fs;
 use std::path::Path;
+
+pub const NOWHERE: &str = "nowhere";
 
 #[derive(Clone, Default)]
 pub struct Entry {
@@ -17,6 +19,11 @@ pub struct Entry {
     pub needs: Vec<String>,
     /// The kind of connection that rdma-trace counts a workload's operations under.
     pub counted_as: String,
+    /// The reasons that name a fault. Here and in `at`, `VARIANT=WORD` holds for one variant only.
+    pub causes: Vec<String>,
+    /// Where a fault is: `near`, `far`, `wire`, or at the end that its `variant` names. A deliberate
+    /// act is `nowhere`.
+    pub at: Vec<String>,
 }
 
 impl Entry {
@@ -34,7 +41,13 @@ impl Entry {
             offers: header("offers"),
             needs: header("needs"),
             counted_as: header("counted-as").concat(),
+            causes: header("causes"),
+            at: header("at"),
         }
+    }
+
+    pub fn is_deliberate(&self) -> bool {
+        self.at == [NOWHERE]
     }
 }
 
@@ -42,6 +55,7 @@ pub struct Catalogue {
     pub workloads: Vec<Entry>,
     pub faults: Vec<Entry>,
     pub subcommands: Vec<Entry>,
+    pub bystanders: Vec<Entry>,
 }
 
 impl Catalogue {
@@ -50,6 +64,7 @@ impl Catalogue {
             workloads: entries(&directory.join("workloads"))?,
             faults: entries(&directory.join("faults"))?,
             subcommands: entries(&directory.join("subcommands"))?,
+            bystanders: entries(&directory.join("bystanders"))?,
         })
     }
 }

@@ -3,7 +3,9 @@
 //! Holds what rdma-trace said against the workload's account.
 
 use crate::account::Account;
-use crate::answer::{Answer, Verdict};
+use crate::answer::{Answer, Root, Verdict};
+use crate::catalogue::NOWHERE;
+use crate::cause::{grade, Grade};
 use crate::plan::{Plan, LIGHT, NONE};
 use std::fmt;
 
@@ -20,6 +22,7 @@ pub enum Outcome {
     Undecided,
     Unharmed,
     NoFault,
+    Deliberate,
     /// There was no fault, and yet the workload waited or its packets came out of sequence.
     BusyHost,
 }
@@ -36,12 +39,25 @@ impl Run {
         let waited = account.longest_wait >= threshold * (1.0 - MARGIN);
         let stalled = account.longest_watched_wait > threshold * (1.0 + MARGIN);
         match self.plan.fault == NONE {
+            _ if self.plan.at == NOWHERE => Outcome::Deliberate,
             true if waited || account.disorder => Outcome::BusyHost,
             true => Outcome::NoFault,
             false if stalled || account.failed_while_watched => Outcome::Suffered,
             false if waited || account.error.is_some() || !account.timed => Outcome::Undecided,
             false => Outcome::Unharmed,
         }
+    }
+
+    /// The roots other than that of the bystander's fault.
+    fn roots(&self) -> Vec<&Root> {
+        let roots = self.answer.roots.iter();
+        roots
+            .filter(|root| root.reason != self.plan.second_cause)
+            .collect()
+    }
+
+    pub fn grade(&self) -> Grade {
+        grade(&self.plan, &self.roots())
     }
 
     fn saw_everything(&self) -> bool {
@@ -52,15 +68,16 @@ impl Run {
     pub fn counts_agree(&self) -> Option<bool> {
         let (range, count) = (self.account.operations.as_ref()?, self.answer.operations?);
         // RDS reports success for a dropped operation if the peer acknowledges the message after it.
-        let doubtful = self.answer.errors * u64::from(self.plan.counted_as == "rds");
-        let agree = count <= *range.end() && count + doubtful >= *range.start();
-        self.saw_everything().then_some(agree)
+        let maybe_dropped = self.answer.errors * u64::from(self.plan.counted_as == "rds");
+        let agree = count <= *range.end() && count + maybe_dropped >= *range.start();
+        (self.saw_everything() && self.plan.bystander == NONE).then_some(agree)
     }
 
     /// Returns the rules that the run breaks.
     pub fn mistakes(&self) -> Vec<&'static str> {
         let (outcome, verdict) = (self.outcome(), self.answer.verdict);
-        let found = verdict == Verdict::Problems || !self.answer.findings.is_empty();
+        let (has_second, roots) = (!self.plan.second_cause.is_empty(), self.roots().len());
+        let found = roots > 0 || verdict == Verdict::Problems && !has_second;
         let no_fault = outcome == Outcome::NoFault;
         let rules = [
             (
@@ -68,6 +85,14 @@ impl Run {
                 "healthy, though the workload suffered",
             ),
             (no_fault && found, "a finding without a fault"),
+            (
+                outcome == Outcome::Deliberate && found,
+                "a finding for a deliberate act",
+            ),
+            (
+                has_second && self.answer.roots.len() != roots + 1,
+                "the second fault is not one incident of its own",
+            ),
             (
                 no_fault && verdict == Verdict::Unknown && self.saw_everything(),
                 "unknown, though there was no fault and nothing was lost",
@@ -111,12 +136,12 @@ impl fmt::Display for Run {
             Some((count, _)) => write!(f, ", {count} operations")?,
             None => {}
         }
-        write!(
-            f,
-            "; said {:?} [{}]",
-            answer.verdict,
-            answer.findings.join(" ")
-        )?;
+        let roots = answer.roots.iter();
+        let roots = Vec::from_iter(roots.map(|root| format!("{}@{}", root.reason, root.place)));
+        write!(f, "; said {:?} [{}]", answer.verdict, roots.join(" "))?;
+        if self.outcome() == Outcome::Suffered {
+            write!(f, ", {:?}", self.grade())?;
+        }
         if let Some(count) = answer.operations {
             write!(f, ", {count} operations")?;
         }
@@ -133,12 +158,13 @@ mod tests {
     use Verdict::{Healthy, Problems, Unknown};
 
     fn run(fault: &str, wait: f64, verdict: Verdict) -> Run {
-        let plan = format!(
-            "RUN=1\nWORKLOAD=nfs\nFAULT={fault}\nAT_MS=1\nLENGTH_MS=1\nSUBCOMMAND=record\n\
-             THRESHOLD_MS=1000\nCOUNTED_AS=nfs"
-        );
         Run {
-            plan: Plan::parse(&plan).unwrap(),
+            plan: Plan {
+                fault: fault.into(),
+                threshold_ms: 1000,
+                bystander: NONE.into(),
+                ..Plan::default()
+            },
             account: Account {
                 timed: true,
                 longest_wait: wait,
@@ -149,7 +175,7 @@ mod tests {
             },
             answer: Answer {
                 verdict,
-                findings: Vec::new(),
+                roots: Vec::new(),
                 operations: Some(10),
                 errors: 0,
                 lost_events: false,
@@ -187,6 +213,18 @@ mod tests {
             run.account.failed_while_watched = true;
             assert_eq!(run.mistakes().len(), 1, "{run}");
         }
+    }
+
+    #[test]
+    fn a_second_fault_stays_one_of_its_own_and_an_act_is_none() {
+        let mut run = run("cut", 1.3, Problems);
+        run.plan.second_cause = "stale_key".into();
+        run.answer.roots = vec![Root::new("no_answer", "unknown")];
+        assert_eq!(run.mistakes().len(), 1);
+        run.answer.roots.push(Root::new("stale_key", "peer"));
+        assert_eq!((run.mistakes().len(), run.grade()), (0, Grade::Open));
+        run.plan.at = NOWHERE.into();
+        assert_eq!(run.mistakes(), ["a finding for a deliberate act"]);
     }
 
     #[test]

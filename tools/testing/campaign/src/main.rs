@@ -5,6 +5,7 @@
 mod account;
 mod answer;
 mod catalogue;
+mod cause;
 mod judge;
 mod mutations;
 mod plan;
@@ -147,6 +148,11 @@ fn judge(directory: &Path) -> Result<bool> {
                 runs.push(run);
             }
         }
+    }
+    match tables::meets_targets(&runs) {
+        Some((true, sentence)) => println!("ok - {sentence}"),
+        Some((false, sentence)) => fail(sentence),
+        None => {}
     }
     println!("\n{}\nFailures: {failures}", tables::render(&runs));
     Ok(failures == 0)

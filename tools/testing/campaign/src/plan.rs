@@ -11,10 +11,13 @@ use std::fmt;
 pub const NONE: &str = "none";
 /// The subcommand that sees no single request, and so runs only when it is asked for.
 pub const LIGHT: &str = "light";
+/// These stand for any entry but [`NONE`], and for any deliberate act.
+const ANY: &str = "any";
+const DELIBERATE: &str = "deliberate";
 const THRESHOLD_MS: u64 = 1000;
 
 /// Workloads, faults and subcommands are written `name` or `name:variant`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub run: u64,
     pub workload: String,
@@ -26,6 +29,24 @@ pub struct Plan {
     /// A longer wait is a stall.
     pub threshold_ms: u64,
     pub counted_as: String,
+    /// What else happens on the near host meanwhile.
+    pub bystander: String,
+    pub guests: u64,
+    /// The reasons that name the fault, its places, and the reason of the bystander's own fault.
+    pub causes: String,
+    pub at: String,
+    pub second_cause: String,
+}
+
+/// The words of a header that hold for the variant of `choice`.
+fn for_variant(words: &[String], choice: &str) -> String {
+    let variant = choice.split_once(':').map_or("", |(_, variant)| variant);
+    let own = words.iter().filter_map(|word| match word.split_once('=') {
+        Some((only, word)) => (only == variant).then_some(word),
+        None if word == "variant" => Some(variant),
+        None => Some(word),
+    });
+    Vec::from_iter(own).join(",")
 }
 
 /// Returns `name` of `name:variant`.
@@ -41,6 +62,8 @@ pub struct Overrides {
     subcommand: Option<String>,
     at_ms: Option<u64>,
     length_ms: Option<u64>,
+    bystander: Option<String>,
+    two_guests: bool,
 }
 
 impl Overrides {
@@ -57,7 +80,12 @@ impl Overrides {
                 Some(("subcommand", value)) => overrides.subcommand = Some(value.into()),
                 Some(("at_ms", value)) => overrides.at_ms = Some(number(value)?),
                 Some(("length_ms", value)) => overrides.length_ms = Some(number(value)?),
-                _ => bail!("{setting}: set workload=, fault=, subcommand=, at_ms= or length_ms="),
+                Some(("bystander", value)) => overrides.bystander = Some(value.into()),
+                Some(("guests", value @ ("1" | "2"))) => overrides.two_guests = value == "2",
+                _ => bail!(
+                    "{setting}: set workload=, fault=, subcommand=, bystander=, at_ms=, \
+                     length_ms= or guests=2"
+                ),
             }
         }
         Ok(overrides)
@@ -118,6 +146,7 @@ impl Plan {
         let rng = |decision| generator(seed, run, decision);
 
         let mut round: Vec<_> = catalogue.workloads.iter().collect();
+        round.retain(|own| !set.two_guests || own.offers.iter().any(|own| own == "two_guests"));
         let size = round.len() as u64;
         generator(seed, (run - 1) / size, "round").shuffle(&mut round);
         let drawn = &round[((run - 1) % size) as usize].name;
@@ -126,7 +155,7 @@ impl Plan {
 
         // A fault that few workloads take would hardly come up otherwise.
         let lots = |fault: &Entry| match round.iter().filter(|taker| fits(fault, taker)).count() {
-            _ if !fits(fault, program) => 0,
+            _ if !fits(fault, program) || fault.is_deliberate() => 0,
             1 | 2 => 2,
             _ => 1,
         };
@@ -134,7 +163,13 @@ impl Plan {
             0 => NONE,
             _ => pick(&catalogue.faults, rng("fault"), lots),
         };
-        let choice = set.fault.as_deref().unwrap_or(drawn);
+        let choice = match set.fault.as_deref() {
+            Some(ANY) => pick(&catalogue.faults, rng("fault"), lots),
+            Some(DELIBERATE) => pick(&catalogue.faults, rng("fault"), |act| {
+                usize::from(act.is_deliberate() && fits(act, program)) * (1 + 3 * act.needs.len())
+            }),
+            choice => choice.unwrap_or(drawn),
+        };
         let (entry, fault) = complete(&catalogue.faults, choice, rng("fault variant"))?;
         ensure!(
             fits(entry, program),
@@ -147,11 +182,26 @@ impl Plan {
         let choice = set.subcommand.as_deref().unwrap_or(drawn);
         let (_, subcommand) = complete(&catalogue.subcommands, choice, rng("subcommand variant"))?;
 
+        let choice = match set.bystander.as_deref() {
+            // The report on one program's recording leaves the others out.
+            Some(ANY) if subcommand == "record:program" => NONE,
+            Some(ANY) => pick(&catalogue.bystanders, rng("bystander"), |own| {
+                1 + usize::from(own.causes.is_empty())
+            }),
+            choice => choice.unwrap_or(NONE),
+        };
+        let (second, bystander) = complete(&catalogue.bystanders, choice, rng("bystander"))?;
+
         let at_ms = match rng("fault first").u8(..8) {
-            0 => 0,
+            0 if !entry.is_deliberate() => 0,
             _ => rng("time").u64(50..600),
         };
         Ok(Self {
+            causes: for_variant(&entry.causes, &fault),
+            at: for_variant(&entry.at, &fault),
+            second_cause: second.causes.concat(),
+            bystander,
+            guests: 1 + u64::from(set.two_guests),
             run,
             workload,
             fault,
@@ -179,11 +229,16 @@ impl Plan {
             subcommand: value("SUBCOMMAND")?.into(),
             threshold_ms: value("THRESHOLD_MS")?.parse()?,
             counted_as: value("COUNTED_AS")?.into(),
+            bystander: value("BYSTANDER")?.into(),
+            guests: value("GUESTS")?.parse()?,
+            causes: value("CAUSES")?.into(),
+            at: value("AT")?.into(),
+            second_cause: value("SECOND_CAUSE")?.into(),
         })
     }
 
     pub fn to_shell(&self) -> String {
-        let settings: [(_, &dyn fmt::Display); 8] = [
+        let settings: [(_, &dyn fmt::Display); 13] = [
             ("RUN", &self.run),
             ("WORKLOAD", &self.workload),
             ("FAULT", &self.fault),
@@ -192,6 +247,11 @@ impl Plan {
             ("SUBCOMMAND", &self.subcommand),
             ("THRESHOLD_MS", &self.threshold_ms),
             ("COUNTED_AS", &self.counted_as),
+            ("BYSTANDER", &self.bystander),
+            ("GUESTS", &self.guests),
+            ("CAUSES", &self.causes),
+            ("AT", &self.at),
+            ("SECOND_CAUSE", &self.second_cause),
         ];
         settings
             .map(|(key, value)| format!("{key}={value}\n"))
@@ -206,6 +266,9 @@ impl fmt::Display for Plan {
             "run {}, {} under {}, ",
             self.run, self.workload, self.subcommand
         )?;
+        if self.bystander != NONE {
+            write!(f, "beside {}, ", self.bystander)?;
+        }
         match self.fault.as_str() {
             NONE => write!(f, "no fault"),
             fault => write!(f, "{fault} at {} ms for {} ms", self.at_ms, self.length_ms),
@@ -252,7 +315,7 @@ mod tests {
         }
         assert_eq!(
             names(&plans, |plan| &plan.fault).len(),
-            catalogue.faults.len()
+            (catalogue.faults.iter().filter(|own| !own.is_deliberate())).count()
         );
         let subcommands = names(&plans, |plan| &plan.subcommand);
         assert_eq!(subcommands.len(), catalogue.subcommands.len() - 2);

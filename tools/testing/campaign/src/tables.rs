@@ -3,14 +3,16 @@
 //! The results of a campaign, as reStructuredText tables for the manual.
 
 use crate::answer::Verdict;
+use crate::cause::{Grade, TARGETS};
 use crate::judge::{Outcome, Run};
 use crate::plan::without_variant;
 use std::collections::BTreeMap;
 
-const OUTCOMES: [(Outcome, &str); 5] = [
+const OUTCOMES: [(Outcome, &str); 6] = [
     (Outcome::Suffered, "a fault, and the workload suffered"),
     (Outcome::Undecided, "a fault, and the account is undecided"),
     (Outcome::Unharmed, "a fault that did the workload no harm"),
+    (Outcome::Deliberate, "a deliberate act"),
     (Outcome::NoFault, "no fault"),
     (Outcome::BusyHost, "no fault, but a busy host"),
 ];
@@ -36,13 +38,8 @@ pub fn table(rows: &[Vec<String>]) -> String {
     format!("{rule}{}{rule}{body}{rule}", line(&rows[0]))
 }
 
-fn heading(first: &str, more: &[&str]) -> Vec<String> {
-    let verdicts = [first, "runs", "healthy", "unknown", "problems"];
-    verdicts
-        .iter()
-        .chain(more)
-        .map(|title| title.to_string())
-        .collect()
+fn heading(titles: &[&str]) -> Vec<String> {
+    titles.iter().map(|title| title.to_string()).collect()
 }
 
 fn verdicts(title: &str, runs: &[&Run]) -> Vec<String> {
@@ -59,31 +56,38 @@ fn verdicts(title: &str, runs: &[&Run]) -> Vec<String> {
     [title.to_string()].into_iter().chain(numbers).collect()
 }
 
-/// Returns the kinds of the runs' first findings, the most frequent first.
-fn first_findings(runs: &[&Run]) -> String {
-    let mut counts = BTreeMap::<_, usize>::new();
-    for kind in runs.iter().filter_map(|run| run.answer.findings.first()) {
-        *counts.entry(kind).or_default() += 1;
-    }
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let cells = counts.iter().map(|(kind, count)| format!("{kind} {count}"));
-    cells.collect::<Vec<_>>().join(", ")
+fn suffered(runs: &[Run]) -> impl Iterator<Item = &Run> {
+    runs.iter().filter(|run| run.outcome() == Outcome::Suffered)
 }
 
 fn suffered_by(runs: &[Run], title: &str, choice: fn(&Run) -> &str) -> String {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for run in runs.iter().filter(|run| run.outcome() == Outcome::Suffered) {
-        groups
-            .entry(without_variant(choice(run)))
-            .or_default()
-            .push(run);
+    let (mut groups, mut all) = (BTreeMap::<_, [usize; 5]>::new(), [0; 5]);
+    for run in suffered(runs) {
+        groups.entry(without_variant(choice(run))).or_default()[run.grade() as usize] += 1;
+        all[run.grade() as usize] += 1;
     }
-    let mut rows = vec![heading(title, &["first finding"])];
-    for (name, runs) in groups {
-        rows.push([verdicts(name, &runs), vec![first_findings(&runs)]].concat());
+    let mut rows = vec![heading(&[
+        title, "named", "open", "missed", "split", "wrong",
+    ])];
+    for (name, counts) in groups.into_iter().chain([("all", all)]) {
+        let counts = counts.map(|count| count.to_string());
+        rows.push([&[name.into()], &counts[..]].concat());
     }
     table(&rows)
+}
+
+/// Whether enough causes were right and few enough wrong, and a sentence on that. None if so few
+/// runs suffered that a single wrong one would decide.
+pub fn meets_targets(runs: &[Run]) -> Option<(bool, String)> {
+    let count = |test: fn(Grade) -> bool| suffered(runs).filter(|run| test(run.grade())).count();
+    let (all, right) = (count(|_| true), count(|grade| grade <= Grade::Open));
+    let (wrong, (least, most)) = (count(|grade| grade == Grade::Wrong), TARGETS);
+    let is_met = 100 * right >= least * all && 100 * wrong <= most * all;
+    let sentence = format!(
+        "of {all} runs that suffered, {right} have one true root (at least {least}% must), and \
+         {wrong} a wrong one (at most {most}% may)"
+    );
+    (most * all >= 100).then_some((is_met, sentence))
 }
 
 fn counts(runs: &[Run]) -> String {
@@ -108,7 +112,13 @@ fn counts(runs: &[Run]) -> String {
 }
 
 pub fn render(runs: &[Run]) -> String {
-    let mut rows = vec![heading("what happened", &[])];
+    let mut rows = vec![heading(&[
+        "what happened",
+        "runs",
+        "healthy",
+        "unknown",
+        "problems",
+    ])];
     for (outcome, title) in OUTCOMES {
         let runs: Vec<_> = runs.iter().filter(|run| run.outcome() == outcome).collect();
         rows.push(verdicts(title, &runs));

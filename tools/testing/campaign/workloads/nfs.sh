@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034 # the runner reads the variables
 # description: direct I/O on an NFSv4 mount; "mount" also mounts and unmounts while it is watched
 # variants: write read parallel mount
-# offers: restart disk queues
+# offers: restart disk queues two_guests
 # counted-as: nfs
 
 # The peer. SIGUSR1 stops the server, and SIGUSR2 starts it again.
@@ -17,13 +17,13 @@ nfs_peer() {
 	echo ready
 	while :; do nap 100; done
 }
+export -f nfs_peer
 
 workload_setup() {
 	local options=vers=4,proto=rdma,port=$NFS_PORT share=$WIRE4_B:/
 	((DISK_MS == 0)) || share+=slow
 	far_wire
 	[[ -z ${SLOTS:-} ]] || set_knob /sys/module/nfs/parameters/max_session_slots "$SLOTS"
-	export -f nfs_peer
 	# shellcheck disable=SC2016 # the peer expands it
 	start_peer unshare --mount bash -c '. "$0/guest/lib.sh" && nfs_peer' "$CAMPAIGN"
 	mkdir mnt

@@ -2,16 +2,14 @@
 # shellcheck shell=bash disable=SC2034 # the runner reads the variables
 # description: direct I/O on an NVMe/RDMA namespace
 # variants: write read parallel
-# offers: restart disk
+# offers: restart disk controller two_guests
 # counted-as: nvme
 
 workload_setup() {
 	local namespace
-	# NVMe works only in the first network namespace.
-	wire
-	set_mtu
-	timed_disk backing "$DISK_MS"
-	nvme_target "$WIRE4_B" "$DISK"
+	wire_in_one_namespace
+	far timed_disk backing "$DISK_MS"
+	far nvme_target "$WIRE4_B" /dev/backing
 	nvme_connect "$WIRE4_B,host_traddr=$WIRE4_A"
 	namespace=$(nvme_disk 1)
 	# An open waits for the search for partitions, whose reads are not the workload's.

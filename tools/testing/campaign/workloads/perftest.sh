@@ -2,7 +2,10 @@
 # shellcheck shell=bash disable=SC2034 # the runner reads the variables
 # description: perftest; the latency tests give the time of each round trip, ib_write_bw only errors
 # variants: send_lat read_lat read_lat_cm write_bw
+# offers: two_guests
 # counted-as: user_qp
+
+PEER_READY='Waiting for client'
 
 workload_setup() {
 	local options=(--CPU-freq --size 2048)
@@ -22,7 +25,7 @@ workload_setup() {
 		options+=(--gid-index 1)
 	fi
 	PROGRAM=(stdbuf -oL "ib_${WORKLOAD_VARIANT%_cm}" "${options[@]}" --iters "$ITERATIONS")
-	PEER_READY='Waiting for client' start_peer "${PROGRAM[@]}" --ib-dev wire1
+	start_peer "${PROGRAM[@]}" --ib-dev wire1
 	within 10000 perftest_listens
 	PROGRAM+=(--ib-dev wire0 "$WIRE4_B")
 	READY='remote address'

@@ -11,6 +11,8 @@ workload_setup() {
 	set_mtu
 	pace_by_wire
 	start_peer rds_peer serve "$RDS_B"
+	# Both ends connect at once, which can take seconds that the program does not account for.
+	((AT_MS == 0)) || rds_client "$RDS_A" "$RDS_B" -w 1 >/dev/null
 	PROGRAM=(rds_peer "$RDS_A" "$RDS_B")
 	case $WORKLOAD_VARIANT in
 	write) PROGRAM+=(-w "$ROUND_TRIPS") ;;

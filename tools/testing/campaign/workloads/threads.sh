@@ -2,6 +2,7 @@
 # shellcheck shell=bash disable=SC2034 # the runner reads the variables
 # description: eight threads on two queue pairs and one CQ (progs/campaign_threads.c)
 # variants: write send one_id chain full
+# offers: two_guests
 # counted-as: user_qp
 
 workload_setup() {

@@ -3,12 +3,14 @@
 //! Follows who waits for whom across hosts, to what stopped first.
 
 use super::faults::{Fault, Trouble};
-use super::pairing::{At, Cluster, Peer};
+use super::pairing::{Cluster, Peer};
 use super::view::View;
+use super::words::{NothingInFlight, PortAtFault};
 use crate::catalogue::{JOB_HUNG, JOB_IDLE};
-use crate::diagnosis::finding::{Finding, Place, CHECK_LINK};
-use crate::diagnosis::report::Report;
+use crate::cause::Place;
+use crate::diagnosis::node::{Extent, Node};
 use crate::model::{Activity, Connection, Kind};
+use crate::topology::{At, Recorded};
 use crate::units::{self, count};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -27,16 +29,27 @@ pub struct Wait {
     pub on_process: Option<String>,
     /// The connections between it and the fault.
     pub hops: u32,
+    #[serde(skip)]
+    at: At,
 }
 
 /// The first cause of a job's standstill, and those that wait for it.
 #[derive(Clone, Debug, Default)]
 pub struct Hang {
-    pub sentence: String,
-    /// What is at fault, in a few words. None if nothing is.
-    pub culprit: Option<String>,
+    /// What is at fault, in a few words.
+    pub culprit: String,
     /// The nearest to the fault first.
     pub waits: Vec<Wait>,
+}
+
+/// What the hosts together show of the jobs that stand still.
+#[derive(Default)]
+pub(crate) struct Jobs {
+    /// One for each culprit, with its host.
+    pub nodes: Vec<(usize, Node)>,
+    /// That of the first.
+    pub hang: Option<Hang>,
+    pub caveats: BTreeMap<usize, String>,
 }
 
 /// In the order in which they are believed: a process that is halted or gone also stops packets.
@@ -94,7 +107,8 @@ impl Cluster<'_> {
     fn culprits(&self) -> Vec<(Culprit, Vec<Fault>)> {
         let mut faults = self.faults();
         faults.retain(|fault| {
-            !matches!(fault.trouble, Trouble::Unpolled { .. }) || !self.describe(fault).is_doubtful
+            !matches!(fault.trouble, Trouble::Unpolled { .. })
+                || !self.describe(fault).may_be_harmless
         });
         let links: BTreeSet<_> = faults.iter().map(|fault| self.culprit(fault)).collect();
         let mut broken = HashMap::<At, usize>::default();
@@ -161,13 +175,14 @@ impl Cluster<'_> {
         let mut waits = Vec::new();
         seen.extend(starts);
         while let Some((at, on, hops)) = queue.pop_front() {
-            let host = |at: At| self.hosts[at.0].0.to_owned();
+            let host = |at: At| self.hosts[at.0].name.to_owned();
             waits.push(Wait {
                 host: host(at),
                 process: self.process_name(at).into(),
                 on_host: on.map(host),
                 on_process: on.map(|on| self.process_name(on).into()),
                 hops,
+                at,
             });
             for &next in neighbours.get(&at).into_iter().flatten() {
                 if !self.views[next.0].processes[next.1].moves && seen.insert(next) {
@@ -178,13 +193,13 @@ impl Cluster<'_> {
         waits
     }
 
-    /// The finding for one culprit, the host that it is about, and the hang.
-    fn accuse(
+    /// The node for one culprit, the host that it is about, and the hang.
+    fn culprit_node(
         &self,
         (culprit, faults): &(Culprit, Vec<Fault>),
         neighbours: &Neighbours,
         seen: &mut HashSet<At>,
-    ) -> (usize, Finding, Hang) {
+    ) -> (usize, Node, Hang) {
         let (first, mut account) = (&faults[0], self.describe(&faults[0]));
         let ends = faults
             .iter()
@@ -212,10 +227,8 @@ impl Cluster<'_> {
             Culprit::Unseen(at) => (at.0, format!("a peer of {}", self.device_name(at))),
         };
         if let Culprit::Port(_) = culprit {
-            (account.clause, account.next) = (
-                format!("{name} is at fault: {}", account.clause),
-                CHECK_LINK,
-            );
+            account.clause = format!("{name} is at fault: {}", account.clause);
+            account.cause = PortAtFault.into();
         }
         // Those at a link or a missing peer are in the sentence already, or wait like the rest.
         let named = 1 + usize::from(
@@ -225,7 +238,7 @@ impl Cluster<'_> {
         let sentence = account.sentence();
         let place = match culprit {
             Culprit::Halted(_) | Culprit::Process(_) | Culprit::Gone(_) => Place::ThisHost,
-            _ => account.place,
+            _ => account.cause.reason().place,
         };
         let (view, mut ends) = (
             self.views[host],
@@ -244,7 +257,7 @@ impl Cluster<'_> {
         };
         let since = self
             .wall(first.at.0, first.since)
-            .saturating_sub(self.hosts[host].1)
+            .saturating_sub(self.hosts[host].offset)
             .min(view.now);
         let others = faults[1..]
             .iter()
@@ -252,31 +265,38 @@ impl Cluster<'_> {
         let others = others
             .take(4)
             .map(|fault| format!("Also: {}.", self.describe(fault).clause));
-        let mut finding = Finding::from_state(
+        let node = Node::about(
             &JOB_HUNG,
             &connection,
             (since, view.now),
-            place,
-            sentence.clone(),
+            sentence,
+            account.cause,
         )
-        .variant(account.variant)
-        .evidence(account.evidence.into_iter().chain(others))
-        .next(account.next);
-        (finding.active, finding.explained, finding.leads) = (true, true, true);
-        let culprit = Some(name);
+        .at(place)
+        .evidence(account.evidence.into_iter().chain(others));
+        let extent = self.job(waits.iter().map(|wait| wait.at));
         (
             host,
-            finding,
+            Node {
+                active: true,
+                extent,
+                ..node
+            },
             Hang {
-                sentence,
-                culprit,
+                culprit: name,
                 waits,
             },
         )
     }
 
-    /// A note and a sentence if processes on several hosts stand still, with nothing in flight.
-    fn idle(&self, neighbours: &Neighbours) -> Option<(usize, Finding, Hang)> {
+    fn job(&self, processes: impl Iterator<Item = At>) -> Extent {
+        let pid =
+            |(host, index): At| Some((host, self.views[host].processes.get(index)?.state.pid));
+        Extent::Job(processes.filter_map(pid).collect())
+    }
+
+    /// A note if processes on several hosts stand still, with nothing in flight.
+    fn idle(&self, neighbours: &Neighbours) -> Option<(usize, Node)> {
         let is_still = |at: &At| !self.views[at.0].processes[at.1].moves;
         let still: BTreeSet<_> = neighbours.keys().copied().filter(is_still).collect();
         let hosts: BTreeSet<_> = still.iter().map(|at| at.0).collect();
@@ -290,7 +310,7 @@ impl Cluster<'_> {
         });
         pairs.all(|packets| packets == Some(0)).then_some(())?;
         let sentence = format!(
-            "Nothing is in flight between {} on {}: every packet that was sent was received. They compute, or wait for a message that was never sent.",
+            "Nothing is in flight between {} on {}: every packet that was sent was received.",
             processes(still.len()),
             count(hosts.len() as u64, "host")
         );
@@ -309,19 +329,18 @@ impl Cluster<'_> {
             .then(|| format!(" {does}, while the others {rest}: {}.", units::list(names)));
         let sentence = sentence + &hint.unwrap_or_default();
         let (view, qp) = (self.views[first.0], self.qp(first));
-        let note = Finding::from_state(
+        let node = Node::about(
             &JOB_IDLE,
             &view.connection(qp),
             qp.standstill,
-            Place::Unknown,
-            sentence.clone(),
+            sentence,
+            NothingInFlight,
         );
         Some((
             first.0,
-            note.note(),
-            Hang {
-                sentence,
-                ..Hang::default()
+            Node {
+                extent: self.job(still.into_iter()),
+                ..node.note()
             },
         ))
     }
@@ -372,15 +391,14 @@ fn waiting(waits: &[Wait], named: usize) -> String {
     }
 }
 
-/// Gives each culprit's host a finding, and returns the first.
-pub(in crate::diagnosis) fn follow(reports: &mut [Report]) -> Option<Hang> {
-    let hosts = reports.iter().map(|report| (&*report.host, report.wall(0)));
+/// Follows the waits in the hosts' `latest` views.
+pub(crate) fn follow(hosts: &[Recorded], latest: Vec<&View>) -> Jobs {
     // Of several recordings of one host, only the last says how things stand.
-    let mut by_end = Vec::from_iter(0..reports.len());
-    by_end.sort_by_key(|&host| std::cmp::Reverse(reports[host].wall(reports[host].end)));
+    let mut by_end = Vec::from_iter(0..hosts.len());
+    by_end.sort_by_key(|&at| std::cmp::Reverse(hosts[at].wall(hosts[at].host.end)));
     let (nothing, mut known) = (View::default(), HashSet::default());
-    let mut views = vec![&nothing; reports.len()];
-    for (host, view) in by_end.into_iter().map(|host| (host, &reports[host].view)) {
+    let mut views = vec![&nothing; hosts.len()];
+    for (host, view) in by_end.into_iter().map(|host| (host, latest[host])) {
         if view
             .identity()
             .is_none_or(|identity| known.insert(identity))
@@ -388,9 +406,9 @@ pub(in crate::diagnosis) fn follow(reports: &mut [Report]) -> Option<Hang> {
             views[host] = view;
         }
     }
-    let cluster = Cluster::new(views, hosts.collect());
+    let cluster = Cluster::new(views, hosts);
     let (neighbours, culprits) = (cluster.neighbours(), cluster.culprits());
-    // No culprit only waits for another, unless it posts or polls nothing because it does.
+    // Skip an idle process that is itself waiting for an earlier culprit.
     let mut seen: HashSet<_> = culprits
         .iter()
         .filter_map(|(culprit, _)| match culprit {
@@ -398,25 +416,20 @@ pub(in crate::diagnosis) fn follow(reports: &mut [Report]) -> Option<Hang> {
             _ => None,
         })
         .collect();
-    let mut found = Vec::new();
+    let mut jobs = Jobs {
+        caveats: cluster.unrecorded(),
+        ..Jobs::default()
+    };
     for group in &culprits {
         let only_waits = matches!(group.0, Culprit::Process(process) if seen.contains(&process));
-        if !only_waits && found.len() < MAX_CULPRITS {
-            found.push(cluster.accuse(group, &neighbours, &mut seen));
+        if !only_waits && jobs.nodes.len() < MAX_CULPRITS {
+            let (host, node, hang) = cluster.culprit_node(group, &neighbours, &mut seen);
+            jobs.nodes.push((host, node));
+            jobs.hang.get_or_insert(hang);
         }
     }
-    if found.is_empty() {
-        found.extend(cluster.idle(&neighbours));
+    if jobs.nodes.is_empty() {
+        jobs.nodes.extend(cluster.idle(&neighbours));
     }
-    let caveats = cluster.unrecorded();
-    drop(known);
-    for (host, caveat) in caveats {
-        reports[host].doubt(caveat);
-    }
-    let mut first = None;
-    for (order, (host, finding, hang)) in found.into_iter().enumerate() {
-        reports[host].lead_with(finding, order);
-        first.get_or_insert(hang);
-    }
-    first
+    jobs
 }

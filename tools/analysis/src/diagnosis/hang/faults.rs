@@ -3,8 +3,9 @@
 //! What keeps a queue pair from moving. One with no fault is idle, or waits for a message that was
 //! never sent.
 
-use super::pairing::{At, Cluster, Peer};
+use super::pairing::{Cluster, Peer};
 use crate::model::{lead, Departure, Meter, Rises, Waits};
+use crate::topology::At;
 use crate::units::SECOND;
 use foldhash::{HashMap, HashSet};
 
@@ -208,7 +209,7 @@ impl Cluster<'_> {
             .is_some_and(|(how, time)| how == Waits::Polling && time > since)
     }
 
-    /// A send that is not acknowledged is sent again, so one that is not sent again has completed.
+    /// An unacknowledged send is retransmitted, so without retransmissions it has completed.
     fn unpolled_send(&self, at: At, has_arrived: bool) -> Option<(Trouble, u64)> {
         let (view, qp) = (self.views[at.0], self.qp(at));
         let (posted, device) = (

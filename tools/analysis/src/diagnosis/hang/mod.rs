@@ -11,9 +11,9 @@ mod pairing;
 mod view;
 mod words;
 
-pub(super) use culprit::follow;
+pub(crate) use culprit::follow;
 pub use culprit::{Hang, Wait};
 pub(crate) use faults::Trouble;
 pub(crate) use pairing::Cluster;
 pub(crate) use view::View;
-pub(crate) use words::Account;
+pub(crate) use words::{halt_cause, Account, NothingInFlight, Unpolled, REASONS};

@@ -7,13 +7,11 @@
 
 use super::view::{Device, Qp, View};
 use crate::model::{lead, Address};
+use crate::topology::{At, Recorded};
 use foldhash::HashMap;
 
 /// The most devices that are tried for one address, and the most candidates to each side.
 const MAX_CANDIDATES: usize = 8;
-
-/// A host, and the index of one of its queue pairs, devices or processes.
-pub(crate) type At = (usize, usize);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Peer {
@@ -31,17 +29,17 @@ pub(super) enum Peer {
 
 pub(crate) struct Cluster<'a> {
     pub(super) views: Vec<&'a View>,
-    /// For each host: its name, and what turns its times into those of the wall clock.
-    pub(super) hosts: Vec<(&'a str, u64)>,
+    /// Empty if there is only one, which is being watched.
+    pub(super) hosts: &'a [Recorded<'a>],
     pub(super) peers: Vec<Vec<Peer>>,
 }
 
 impl<'a> Cluster<'a> {
     pub fn of_one(view: &'a View) -> Self {
-        Self::new(vec![view], vec![("", 0)])
+        Self::new(vec![view], &[])
     }
 
-    pub(super) fn new(views: Vec<&'a View>, hosts: Vec<(&'a str, u64)>) -> Self {
+    pub(super) fn new(views: Vec<&'a View>, hosts: &'a [Recorded<'a>]) -> Self {
         let mut cluster = Self {
             views,
             hosts,
@@ -86,7 +84,11 @@ impl<'a> Cluster<'a> {
     }
 
     pub(super) fn wall(&self, host: usize, time: u64) -> u64 {
-        time.saturating_add(self.hosts[host].1)
+        self.hosts.get(host).map_or(time, |host| host.wall(time))
+    }
+
+    fn overlap(&self, a: usize, b: usize) -> bool {
+        a == b || self.hosts[a].overlaps(&self.hosts[b])
     }
 
     /// Each queue pair, with what is known of its peer.
@@ -110,9 +112,19 @@ impl<'a> Cluster<'a> {
         if qp.process.is_none() || !self.views[at.0].is_still(qp) {
             return Peer::Unsought;
         }
-        let Some(devices) = qp.to.and_then(|to| by_address.get(&to)) else {
+        let devices = qp
+            .to
+            .and_then(|to| by_address.get(&to))
+            .into_iter()
+            .flatten();
+        let devices = Vec::from_iter(
+            devices
+                .copied()
+                .filter(|device| self.overlap(at.0, device.0)),
+        );
+        if devices.is_empty() {
             return Peer::Elsewhere;
-        };
+        }
         let numbered =
             |&(host, device): &At| Some((host, self.views[host].find(device, qp.peer_qpn)?));
         let mut found = devices
@@ -137,7 +149,7 @@ impl<'a> Cluster<'a> {
     /// The packets that are on their way between two ends, if their numbers could be one pair's.
     fn distance(&self, a: At, b: At) -> Option<u32> {
         let (own, theirs) = (self.qp(a).flow?.psns, self.qp(b).flow?.psns);
-        let agree = a != b && self.may_name(a, b) && self.may_name(b, a);
+        let agree = a != b && self.overlap(a.0, b.0) && self.may_name(a, b) && self.may_name(b, a);
         Some(lead(own[0], theirs[1])? + lead(theirs[0], own[1])?).filter(|_| agree)
     }
 

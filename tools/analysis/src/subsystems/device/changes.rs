@@ -2,27 +2,49 @@
 
 //! Changes of a device's ports and addresses, and its own errors.
 
-use crate::abi::{self, Meaning, CHECK_DRIVER};
-use crate::catalogue::{FindingKind, ASYNC_ERROR};
-use crate::diagnosis::{Case, Finding, Place, CHECK_LINK};
-use crate::model::{Anomaly, Test};
-use crate::units::{self, MILLISECOND, SECOND};
+use crate::abi;
+use crate::catalogue::{FindingKind, ASYNC_ERROR, DEVICE_CHANGED};
+use crate::cause::{causes, Cause};
+use crate::diagnosis::connecting::DeviceRemoved;
+use crate::diagnosis::statuses::DeviceFailed;
+use crate::diagnosis::{Extent, Node};
+use crate::model::{Address, Anomaly, AnomalyKind, Connection, Model};
+use crate::units;
 use rdma_trace_host::sample::{Device, Port};
 use std::collections::BTreeMap;
 
 pub const PORT_ERR: &str = "PORT_ERR";
 pub const REMOVAL: &str = "DEVICE_REMOVAL";
-/// A request that a change fails may have been posted this long before it.
-const IN_FLIGHT: u64 = SECOND;
-/// The kernel reports a change from a work queue, so a request may fail this long before the event.
-const EVENT_DELAY: u64 = 200 * MILLISECOND;
+causes! { here, peer;
+    /// A port's link went down, or was down all along while connections used it.
+    LinkDown = "link_down" at Fabric as LINK_DOWN;
+    says "No packet passes while it is down.";
+    cure "Check the cable and the switch port of {here}: rdma link, and ethtool or ibstat.";
+
+    /// An address was removed from a device's interface, and with it a GID.
+    AddressRemoved = "address_removed" at ThisHost as CHANGE;
+    says "A QP keeps the GID that it was connected with.";
+    cure "Find what changed the interface's addresses on {here}, such as DHCP or NetworkManager.";
+
+    /// The MTU of a device's interface changed.
+    MtuChanged = "mtu_changed" at ThisHost as CHANGE;
+    says "A QP keeps the path MTU that it was connected with.";
+    cure "Find what changed the interface's MTU on {here}.";
+
+    /// A port's LID, partition keys, subnet manager or speed changed.
+    SubnetChanged = "subnet_changed" at Fabric as CHANGE;
+    says "A QP keeps the path that it was connected with.";
+    cure "Look at the subnet manager's log for what changed, and why.";
+
+    /// A completion queue had no room for a completion, which fails its QPs.
+    CqOverrun {
+        small: String = " The user QP mlx5_0/9 has a send_cq whose cqe is 1, for a max_send_wr of 64.".into()
+    } = "cq_overrun" at ThisHost as CHANGE.following(Behind::Nothing);
+    says "It had no room for a completion.{small}";
+    cure "Make the completion queue as large as all the queues that feed it, or poll sooner.";
+}
 
 pub static LINK_DOWN: FindingKind = FindingKind::new("link_down", "A port's link went down.");
-pub static DEVICE_CHANGED: FindingKind = FindingKind::new(
-    "device_changed",
-    "A device was removed while in use, or its GIDs, MTU, LID or partition keys changed and a \
-     connection then failed. A note if none did.",
-);
 
 /// What two samples show to have changed, which says more than an event does.
 #[derive(Default)]
@@ -34,10 +56,12 @@ pub struct Difference {
     restored: Option<u64>,
     /// The MTU before and after, until it is put back.
     mtus: Option<(u32, u32)>,
+    /// Whether a device that was removed had queue pairs.
+    pub was_in_use: bool,
 }
 
 impl Difference {
-    fn new(text: String) -> Self {
+    pub fn new(text: String) -> Self {
         Self {
             text,
             ..Self::default()
@@ -52,12 +76,9 @@ impl Difference {
 
     fn is_undone(&self, devices: &[Device]) -> bool {
         let ports = devices.iter().flat_map(|device| &device.ports);
-        let mut present = ports.flat_map(|port| port.gids.values());
-        present.any(|gid| self.has_removed(gid))
-    }
-
-    fn has_removed(&self, address: &str) -> bool {
-        self.gids.values().any(|gid| gid == address)
+        ports
+            .flat_map(|port| port.gids.values())
+            .any(|gid| self.gids.values().any(|own| own == gid))
     }
 
     /// Takes the devices of a later sample.
@@ -65,9 +86,6 @@ impl Difference {
         self.restored = self.restored.or(self.is_undone(devices).then_some(now));
     }
 }
-
-/// Whether a device that was removed had queue pairs.
-pub struct InUse(pub bool);
 
 /// The changes for the worse from one state of a port to the next, each with its cause.
 fn port_differences(old: &Port, new: &Port) -> Vec<(&'static str, Difference)> {
@@ -100,126 +118,103 @@ pub fn differences(old: &Device, new: &Device) -> Vec<(&'static str, Difference)
         .collect()
 }
 
-fn meaning(cause: &str) -> Option<Meaning> {
-    let own = |name, next| {
-        Some(Meaning {
-            name,
-            meaning: "",
-            place: Place::ThisHost,
-            next,
-        })
-    };
-    match cause {
-        "MTU_CHANGE" => own("MTU_CHANGE", "Find what changed the interface's MTU. A QP keeps the path MTU that it was connected with."),
-        REMOVAL => own(REMOVAL, CHECK_DRIVER),
-        _ => abi::event_named(cause),
-    }
-}
-
-fn explain_one(case: &mut Case, anomaly: &Anomaly) -> Option<Finding> {
-    let (meaning, device) = (meaning(&anomaly.cause)?, anomaly.connection().name.clone());
-    let difference = anomaly.detail::<Difference>();
-    let what = difference.map_or(anomaly.text.trim_end_matches('.'), |d| &d.text);
-    let kind = match meaning.name {
-        PORT_ERR => &LINK_DOWN,
-        _ if abi::is_error(meaning) => &ASYNC_ERROR,
-        _ => &DEVICE_CHANGED,
-    };
-    let mut finding = Finding::new(kind, anomaly, meaning.place, format!("{what}."))
-        .evidence([
-            match abi::event_named(meaning.name).filter(|_| difference.is_none()) {
-                Some(event) => format!("The device reported {}.", event.name),
-                None => format!("Two samples of {device} show the change."),
-            },
-        ])
-        .next(meaning.next);
-    if meaning.name == PORT_ERR {
-        finding.evidence.push(match anomaly.ongoing {
-            true => "It has not come up again.".into(),
-            false => format!(
-                "It was down for about {}.",
-                units::duration(anomaly.end - anomaly.start)
-            ),
-        });
-    }
-
-    let uses_removed_gid = |effect: &Finding| {
-        let own = &effect.connection;
-        own.device.as_ref() == Some(&device)
-            && own
-                .path
-                .gid_index
-                .zip(difference)
-                .is_some_and(|(index, difference)| difference.gids.contains_key(&index))
-    };
-    let end = if anomaly.ongoing {
-        u64::MAX
-    } else {
-        anomaly.end
-    };
-    let gone_until = difference.map_or(end, |difference| match difference.restored {
-        None if !difference.is_undone(&case.model.host.devices) => u64::MAX,
-        restored => restored.unwrap_or(end),
+/// A sentence on a queue pair of the device whose completion queue is too small, if there is one.
+fn small_cq(model: &Model, anomaly: &Anomaly) -> Option<String> {
+    let device = anomaly.connection();
+    let mut qps = super::on_device(model, &device.name).filter(|life| {
+        life.start <= anomaly.end && life.end.is_none_or(|end| end >= anomaly.start)
     });
-    let lost_its_address = |effect: &Finding| {
-        let own = effect.connection.local.as_ref().zip(difference);
-        own.is_some_and(|(address, difference)| difference.has_removed(address))
-            && effect.is_near(anomaly.start, gone_until)
-    };
-    let follows = |effect: &Finding| {
-        let after = effect.time.saturating_add(IN_FLIGHT) >= anomaly.start
-            && effect.end.saturating_add(EVENT_DELAY) >= anomaly.start;
-        let near = effect.may_use(&device) && effect.is_near(anomaly.start, end);
-        // No peer can answer an address that is gone, so that outweighs what points at the peer.
-        let fits = effect.is_vague() && (near || uses_removed_gid(effect))
-            || !effect.explained && lost_its_address(effect);
-        after && effect.connection.name != device && fits
-    };
-    let mut queues = super::on_device(case.model, &device).filter(|life| {
-        meaning.name == "CQ_ERR"
-            && life.start <= anomaly.end
-            && life.end.is_none_or(|end| end >= anomaly.start)
-    });
-    let small_cq = queues.find_map(|life| {
+    qps.find_map(|life| {
         let qp = life.subject.get();
         Some(format!(
             " The {} {}.",
             qp.label(),
             qp.attributes.sizes.small_cq()?
         ))
-    });
-    drop(queues);
-    let in_use = anomaly.detail().is_some_and(|InUse(in_use)| *in_use);
-    match case.blame(&mut finding, follows) {
-        Some(victim) => finding.summary = format!("{what}, and then {victim} failed or stalled."),
-        None if kind.name == DEVICE_CHANGED.name && !in_use => {
-            finding.summary = format!("{what}, and no connection was seen to suffer.");
-            (finding.evidence, finding.next) = Default::default();
-            return Some(finding.note());
-        }
-        None => {}
-    }
-    finding.summary.extend(small_cq);
-    Some(finding)
+    })
 }
 
-pub fn explain(case: &mut Case, is_own: impl Fn(&Anomaly) -> bool) {
-    let mut anomalies = case.open(|anomaly| is_own(anomaly) && anomaly.test == Test::DeviceEvent);
-    // A link that goes down takes its GIDs with it, and so does a device that is removed.
-    anomalies.sort_by_key(|anomaly| (anomaly.cause != REMOVAL, anomaly.cause != PORT_ERR));
-    for anomaly in anomalies {
-        let finding = explain_one(case, anomaly);
-        case.add(finding);
+/// A change is a note, unless it has effects.
+pub fn explain(model: &Model, anomaly: &Anomaly, difference: Option<&Difference>) -> Node {
+    let (kind, cause): (_, Cause) = match &*anomaly.code {
+        PORT_ERR => (&LINK_DOWN, LinkDown.into()),
+        REMOVAL => (&DEVICE_CHANGED, DeviceRemoved.into()),
+        "GID_CHANGE" => (&DEVICE_CHANGED, AddressRemoved.into()),
+        "MTU_CHANGE" => (&DEVICE_CHANGED, MtuChanged.into()),
+        "CQ_ERR" => (
+            &ASYNC_ERROR,
+            CqOverrun {
+                small: small_cq(model, anomaly).unwrap_or_default(),
+            }
+            .into(),
+        ),
+        event if abi::is_error(event) => (&ASYNC_ERROR, DeviceFailed.into()),
+        _ => (&DEVICE_CHANGED, SubnetChanged.into()),
+    };
+    let (symptom, source) = match difference {
+        Some(difference) => (
+            format!("{}.", difference.text),
+            format!(
+                "Two samples of {} show the change.",
+                anomaly.connection().name
+            ),
+        ),
+        None => (
+            anomaly.text.clone(),
+            format!("The device reported {}.", anomaly.code),
+        ),
+    };
+    let length = (anomaly.code == PORT_ERR).then(|| match anomaly.ongoing {
+        true => "It has not come up again.".into(),
+        false => format!(
+            "It was down for about {}.",
+            units::duration(anomaly.length())
+        ),
+    });
+    let mut node = Node::new(kind, anomaly, symptom, cause)
+        .evidence([source])
+        .evidence(length);
+    if anomaly.ongoing {
+        node.end = model.now;
     }
+    if let Some(difference) = difference.filter(|difference| !difference.gids.is_empty()) {
+        let gids = difference
+            .gids
+            .iter()
+            .filter_map(|(index, gid)| Some((*index, Address::Gid(gid.parse().ok()?))));
+        node.extent = Extent::Gids(gids.collect(), difference.restored.unwrap_or(model.now));
+    }
+    let is_error = abi::is_error(&anomaly.code) || difference.is_some_and(|own| own.was_in_use);
+    if is_error {
+        node
+    } else {
+        node.note()
+    }
+}
 
-    let model = case.model;
-    for finding in case.problems().filter(|finding| finding.is_vague()) {
-        let devices = &finding.connection.devices;
-        if let Some(device) = model.host.down.iter().find(|down| devices.contains(*down)) {
-            finding
-                .evidence
-                .push(format!("The link of {device} is down."));
-            (finding.points_at, finding.next) = (Place::Fabric, vec![CHECK_LINK.into()]);
+/// The links that were down when the watch began, which matter only if connections use them.
+pub fn down_all_along(model: &Model) -> impl Iterator<Item = Node> + '_ {
+    let went_down = |name: &str| {
+        (model.anomalies.of_kind(AnomalyKind::DeviceEvent))
+            .any(|own| own.ongoing && own.connection().name == name)
+    };
+    let down = model
+        .host
+        .down
+        .iter()
+        .filter(move |name| !went_down(name) && super::on_device(model, name).next().is_some());
+    down.map(|name| {
+        let node = Node::about(
+            &LINK_DOWN,
+            &Connection::device(name),
+            (model.start, model.now),
+            "The link is down.".into(),
+            LinkDown,
+        );
+        Node {
+            active: true,
+            is_background: true,
+            ..node.note()
         }
-    }
+    })
 }

@@ -5,18 +5,15 @@
 
 mod changes;
 mod counters;
-mod unsent;
-
-pub(super) use changes::DEVICE_CHANGED;
 
 use super::verbs;
 use crate::abi;
 use crate::decode::events;
-use crate::diagnosis::Case;
-use crate::model::{Anomaly, Connection, Kind, Life, Model, Severity, Slot, Test};
+use crate::diagnosis::Node;
+use crate::model::{Anomaly, AnomalyKind, Connection, Details, Kind, Life, Model, Severity, Slot};
 use crate::subsystem::{on, Descriptor, Fact, Subsystem};
 use crate::units::{self, SECOND};
-use changes::{Difference, InUse, PORT_ERR, REMOVAL};
+use changes::{Difference, PORT_ERR, REMOVAL};
 use counters::Rise;
 use rdma_trace_host::counters::trouble;
 use rdma_trace_host::sample::{Device, Sample};
@@ -40,11 +37,11 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     sampled: true,
     findings: &[
         &changes::LINK_DOWN,
-        &changes::DEVICE_CHANGED,
         &counters::PACKET_LOSS,
-        &unsent::PACKETS_UNSENT,
+        &counters::PACKETS_UNSENT,
         &counters::CONGESTION,
     ],
+    reasons: &[changes::REASONS, counters::REASONS],
     ..Descriptor::of::<Devices>("device")
 };
 
@@ -61,7 +58,10 @@ events! {
 struct Devices {
     /// The devices that have had an anomaly, each with its traced requests at its last rise.
     troubled: BTreeMap<String, (Slot, u64)>,
-    previous: Vec<Device>,
+    /// None until a sample has listed them.
+    previous: Option<Vec<Device>>,
+    differences: Details<Difference>,
+    rises: Details<Rise>,
 }
 
 fn on_device<'a>(model: &'a Model, device: &'a str) -> impl Iterator<Item = &'a Life> {
@@ -76,10 +76,7 @@ impl Devices {
         if let Some((slot, _)) = self.troubled.get(name) {
             return Some(*slot);
         }
-        let slot = model.open(Connection {
-            device: Some(name.into()),
-            ..Connection::named(Kind::DEVICE, name.into())
-        })?;
+        let slot = model.open(Connection::device(name))?;
         model.lives[slot].listed = false;
         self.troubled.insert(name.into(), (slot, 0));
         Some(slot)
@@ -89,7 +86,7 @@ impl Devices {
         if let Some(&(slot, _)) = self.troubled.get(name) {
             model.anomalies.close(
                 &model.lives[slot].subject,
-                Test::DeviceEvent,
+                AnomalyKind::DeviceEvent,
                 Some(model.now),
             );
         }
@@ -105,14 +102,11 @@ impl Devices {
         text: &str,
     ) -> Option<&'a mut Anomaly> {
         let slot = self.find(model, name)?;
-        let (is_error, now) = (
-            abi::event_named(cause).is_some_and(abi::is_error),
-            model.now,
-        );
+        let (is_error, now) = (abi::is_error(cause), model.now);
         let life = &mut model.lives[slot];
         let anomaly = model.anomalies.notice(
             &life.subject,
-            (Test::DeviceEvent, cause),
+            (AnomalyKind::DeviceEvent, cause),
             (now, now),
             || format!("{text}."),
         );
@@ -134,13 +128,13 @@ impl Devices {
     }
 
     /// An MTU that is put back is the end of a fault, and no new one. Returns whether this is such.
-    fn end_earlier_change(&self, model: &mut Model, name: &str, later: &Difference) -> bool {
+    fn end_earlier_change(&mut self, model: &mut Model, name: &str, later: &Difference) -> bool {
         let (now, mut ended) = (model.now, false);
         if let Some(&(slot, _)) = self.troubled.get(name) {
             model
                 .anomalies
                 .amend(&model.lives[slot].subject, |anomaly| {
-                    let earlier = anomaly.detail_mut::<Difference>();
+                    let earlier = self.differences.get_mut(anomaly);
                     if earlier.is_some_and(|earlier| earlier.is_ended_by(later)) {
                         (anomaly.end, ended) = (now, true);
                     }
@@ -150,11 +144,11 @@ impl Devices {
     }
 
     fn reported(&mut self, model: &mut Model, event: AsyncEvent) {
-        let (meaning, name) = (abi::event(event.event), units::text(event.dev_name));
-        if meaning.name == "PORT_ACTIVE" {
+        let ((code, text), name) = (abi::event(event.event), units::text(event.dev_name));
+        if code == "PORT_ACTIVE" {
             self.link_up(model, &name);
-        } else if event.lqpn.is_none() && !meaning.meaning.is_empty() {
-            self.changed(model, &name, meaning.name, 0, meaning.meaning);
+        } else if event.lqpn.is_none() && !text.is_empty() {
+            self.changed(model, &name, code, 0, text);
         }
     }
 
@@ -165,23 +159,22 @@ impl Devices {
             model
                 .anomalies
                 .amend(&model.lives[*slot].subject, |anomaly| {
-                    if let Some(difference) = anomaly.detail_mut::<Difference>() {
+                    if let Some(difference) = self.differences.get_mut(anomaly) {
                         difference.follow(devices, now);
                     }
                 });
         }
-        for old in std::mem::replace(&mut self.previous, devices.to_vec()) {
+        for old in self.previous.replace(devices.to_vec()).unwrap_or_default() {
             let Some(new) = devices.iter().find(|new| new.index == old.index) else {
                 let recent = |life: &Life| {
                     life.end
                         .is_none_or(|end| end.saturating_add(SECOND) >= since)
                 };
-                let in_use = on_device(model, &old.name).any(recent);
+                let mut removal = Difference::new("The device was removed".into());
+                removal.was_in_use = on_device(model, &old.name).any(recent);
                 self.link_up(model, &old.name);
-                if let Some(anomaly) =
-                    self.changed(model, &old.name, REMOVAL, age, "The device was removed")
-                {
-                    anomaly.attach(InUse(in_use));
+                if let Some(anomaly) = self.changed(model, &old.name, REMOVAL, age, &removal.text) {
+                    self.differences.set(anomaly, removal);
                 }
                 continue;
             };
@@ -191,7 +184,7 @@ impl Devices {
                 }
                 if let Some(anomaly) = self.changed(model, &new.name, cause, age, &difference.text)
                 {
-                    anomaly.attach(difference);
+                    self.differences.set(anomaly, difference);
                 }
             }
             let active = |device: &Device| {
@@ -205,6 +198,22 @@ impl Devices {
                 self.link_up(model, &new.name);
             }
         }
+    }
+
+    /// A caveat if work was done, throughout the last two samples, on a device that they do not list.
+    fn unlisted(&self, model: &Model) -> Option<String> {
+        let (listed, since) = (self.previous.as_ref()?, model.host.previous_sample);
+        let is_working = |life: &&Life| life.start < since && life.last_done.1 > since;
+        model.lives.current().filter(is_working).find_map(|life| {
+            let qp = life.subject.get();
+            let name = model.host.present_name(qp.device.as_deref()?);
+            listed.iter().all(|device| device.name != name).then(|| {
+                format!(
+                    "The device {name} is in use, but the kernel does not list it: it is being \
+                     removed, or is in another network namespace. Its ports and counters are not seen."
+                )
+            })
+        })
     }
 
     /// The work that a device did since the last sample, or in format 1 since the last call.
@@ -233,6 +242,9 @@ impl Subsystem for Devices {
         if let Some(devices) = &sample.devices {
             self.compare(model, devices);
         }
+        if let Some(caveat) = self.unlisted(model) {
+            model.add_caveat(caveat);
+        }
         if let Some(routes) = &sample.routes {
             model.host.routes.clone_from(routes);
         }
@@ -241,7 +253,7 @@ impl Subsystem for Devices {
             if let Some(device) = device.filter(|device| on_device(model, device).next().is_some())
             {
                 let reason = reason.trim_end_matches('.');
-                model.doubt(format!(
+                model.add_caveat(format!(
                     "Packet loss on {device} would go unseen: {reason}."
                 ));
             }
@@ -255,34 +267,49 @@ impl Subsystem for Devices {
             let work = *works
                 .entry(device)
                 .or_insert_with(|| self.work(model, sample, device));
-            let anomaly = model.notice(slot, (Test::CounterRose, name), 0, String::new);
-            let rise = anomaly.detail_or(|| Rise {
+            let anomaly = model.notice(slot, (AnomalyKind::CounterRose, name), 0, String::new);
+            let rise = self.rises.entry(anomaly, || Rise {
                 trouble,
-                by: 0,
                 since: previous,
                 work: 0,
             });
-            (rise.by, rise.work) = (rise.by.saturating_add(*by), rise.work.saturating_add(work));
-            let by = rise.by;
-            (anomaly.text, anomaly.ongoing) = (counters::describe(anomaly, by), true);
+            (anomaly.amount, rise.work) = (
+                anomaly.amount.saturating_add(*by),
+                rise.work.saturating_add(work),
+            );
+            (anomaly.text, anomaly.ongoing) = (counters::describe(anomaly), true);
         }
         for &(slot, _) in self.troubled.values() {
             model
                 .anomalies
                 .amend(&model.lives[slot].subject, |anomaly| {
                     let quiet = anomaly.end <= previous && now - anomaly.end > QUIET;
-                    anomaly.ongoing &= anomaly.test != Test::CounterRose || !quiet;
+                    anomaly.ongoing &= anomaly.kind != AnomalyKind::CounterRose || !quiet;
                 });
         }
     }
 
-    fn relate(&self, case: &mut Case) {
-        changes::explain(case, |anomaly| anomaly.connection().kind == Kind::DEVICE);
-        unsent::explain(case);
-        counters::explain(case);
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        let events = model
+            .anomalies
+            .of_kind(AnomalyKind::DeviceEvent)
+            .filter(|own| own.connection().kind == Kind::DEVICE);
+        let changes =
+            events.map(|anomaly| changes::explain(model, anomaly, self.differences.get(anomaly)));
+        let rises = self.rises.iter(&model.anomalies);
+        let counters = rises
+            .clone()
+            .map(|risen| counters::explain(model, risen, rises.clone()));
+        changes
+            .chain(changes::down_all_along(model))
+            .chain(counters)
+            .collect()
     }
 
     fn caveats(&self, model: &Model) -> Vec<String> {
-        counters::caveats(model).collect()
+        self.rises
+            .iter(&model.anomalies)
+            .filter_map(|risen| counters::caveat(model, risen))
+            .collect()
     }
 }

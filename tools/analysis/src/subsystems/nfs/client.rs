@@ -2,22 +2,20 @@
 
 //! Takes the NFS client's events to the RPC and the server that each concerns.
 
+use super::causes::SHARES;
 use super::events::*;
 use super::outage::{Recovery, Sign};
-use super::rpcs::{Rpc, Rpcs, Task, MAX_RPCS};
+use super::rpcs::{Rpc, Rpcs, Task};
 use super::sampler::{RpcClient, RpcQueue, CLIENTS, QUEUES, TASKS};
 use super::sends::Sends;
 use super::server::{Regions, Server};
 use super::servers::{Address, Servers};
-use super::shares::SHARES;
 use super::status::{self, CONNECTED};
 use crate::abi::{FLUSHED, SUCCESS};
 use crate::decode::Provider;
-use crate::light;
-use crate::model::{Model, Test};
+use crate::model::{AnomalyKind, Model, Requests};
 use crate::storage::{tasks::Tasks, Profile};
 use crate::units::SECOND;
-use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
 use std::collections::VecDeque;
 
@@ -32,7 +30,7 @@ pub struct Nfs {
     sends: Sends,
     tasks: Tasks,
     /// The mount point of each client.
-    mounts: HashMap<u32, String>,
+    mounts: Requests<u32, String>,
     new_clients: VecDeque<(u32, [Vec<u8>; 2])>,
     /// The time of the latest flush, and how many no recovery has claimed.
     flushes: (u64, u64),
@@ -65,6 +63,15 @@ impl Nfs {
                 .profiler
                 .profile(&server.subject.get(), &SHARES, &self.tasks, mount)
         })
+    }
+
+    /// Who waits for an RPC, from its client and its thread, in words that follow the request.
+    pub(super) fn waiter(&self, (client, thread): (u32, Option<u32>)) -> String {
+        let process = thread
+            .and_then(|tid| self.tasks.get(tid))
+            .map(|task| format!(" of {}", task.process()));
+        let mount = self.mounts.get(&client).map(|mount| format!(" on {mount}"));
+        process.into_iter().chain(mount).collect()
     }
 
     fn server(&mut self, model: &mut Model, address: Address) -> Option<&mut Server> {
@@ -183,9 +190,10 @@ impl Nfs {
             return;
         }
         server.reached = true;
-        let (failure, is_blind) = (self.failure.take(), light::is_on(model));
-        server.outages.broke(model.now, failure, requests, is_blind);
-        model.notice(server.slot, (Test::ConnectionEnded, ""), 0, || {
+        server
+            .outages
+            .broke(model.now, self.failure.take(), requests);
+        model.notice(server.slot, (AnomalyKind::ConnectionEnded, ""), 0, || {
             "The connection broke.".into()
         });
     }
@@ -260,10 +268,10 @@ impl Nfs {
         (server.reached, server.outages.closing) = (true, false);
         model.anomalies.close(
             &model.lives[server.slot].subject,
-            Test::NeverConnected,
+            AnomalyKind::NeverConnected,
             Some(model.now),
         );
-        model.survived(server.slot, Test::NeverConnected);
+        model.survived(server.slot, AnomalyKind::NeverConnected);
         if let Some(earlier) = server
             .outages
             .connected(model.now, |broke| claim(&mut self.flushes, broke))
@@ -312,13 +320,6 @@ impl Nfs {
         server.count_outage(model, recovery, true);
     }
 
-    fn make_room(&mut self, model: &mut Model) {
-        if self.rpcs.tasks.len() >= MAX_RPCS {
-            model.coverage.evicted += self.rpcs.tasks.len() as u64;
-            self.rpcs.forget();
-        }
-    }
-
     pub(super) fn initiated(&mut self, _: &mut Model, event: FileIo) {
         self.rpcs.initiate(event);
     }
@@ -328,13 +329,11 @@ impl Nfs {
     }
 
     pub(super) fn begun(&mut self, model: &mut Model, event: Request) {
-        self.make_room(model);
-        self.rpcs.begin(model.now, event);
+        model.coverage.evicted += self.rpcs.begin(model.now, event);
     }
 
     pub(super) fn sent(&mut self, model: &mut Model, event: Marshal) {
-        self.make_room(model);
-        self.rpcs.send(model.now, event);
+        model.coverage.evicted += self.rpcs.send(model.now, event);
     }
 
     pub(super) fn replied(&mut self, model: &mut Model, event: Reply) {
@@ -361,7 +360,7 @@ impl Nfs {
     pub(super) fn given_up(&mut self, model: &mut Model, event: RpcError) {
         if let Some(rpc) = self.rpcs.tasks.get_mut(&(event.client_id, event.task_id)) {
             rpc.error = Some(event.rpc_status);
-        } else if light::is_on(model) {
+        } else if model.host.is_light {
             self.given_up_unseen(model, event);
         }
     }
@@ -390,11 +389,9 @@ impl Nfs {
         self.tasks.take_sample(TASKS, sample);
         self.drop_unlisted(model, sample);
         for client in sample.get::<RpcClient>(CLIENTS) {
-            if self.mounts.len() >= MAX_RPCS {
-                self.mounts.clear();
+            if let Some(mount) = client.mount {
+                self.mounts.add(client.id, mount);
             }
-            self.mounts
-                .extend(client.mount.map(|mount| (client.id, mount)));
             if let Some(server) = self
                 .servers
                 .find(model, [&client.addr, &client.port].map(String::as_bytes))
@@ -419,7 +416,8 @@ impl Nfs {
     /// A sample lists the RPCs that the one before it saw too. If it lists none, an RPC that was
     /// sent before both has ended, and the event that told of it is missing.
     fn drop_unlisted(&mut self, model: &mut Model, sample: &Sample) {
-        let lists_none = sample.blind.is_empty() && !sample.parts.contains_key(QUEUES);
+        let lists_none =
+            sample.blind.is_empty() && !model.host.is_light && !sample.parts.contains_key(QUEUES);
         if let Some(since) = self.listed_since.filter(|_| lists_none) {
             let is_older = |rpc: &Rpc| rpc.first_sent.is_some_and(|sent| sent < since);
             let older = self.rpcs.tasks.iter().filter(|(_, rpc)| is_older(rpc));
@@ -447,19 +445,20 @@ impl Nfs {
     /// Tells the model what each server's RPCs wait for.
     pub(super) fn look_at_all(&mut self, model: &mut Model) {
         let servers = self.servers.all.len();
-        let mut oldest = vec![(0, None::<(u64, Task)>); servers];
-        for (&task, rpc) in &self.rpcs.tasks {
+        let mut oldest = vec![((0, 0), None::<(u64, Task)>); servers];
+        for (&task, rpc) in self.rpcs.tasks.iter() {
             if let Some(server) = self.rpcs.server_of(task, rpc, servers) {
-                let (count, known) = &mut oldest[server];
+                let ((count, late), known) = &mut oldest[server];
                 let since = rpc.waits_since(model.lives[self.servers.all[server].slot].last_done.1);
                 *count += 1;
+                *late += u64::from(model.now - since >= model.settings.stall_after);
                 *known = known
                     .filter(|known| known.0 < since)
                     .or(Some((since, task)));
             }
         }
         for (server, (count, oldest)) in self.servers.all.iter_mut().zip(oldest) {
-            let rpc = oldest.and_then(|(_, task)| self.rpcs.tasks.get_mut(&task));
+            let rpc = oldest.and_then(|(_, task)| Some((task.0, self.rpcs.tasks.get_mut(&task)?)));
             server.look(model, rpc, count);
         }
     }

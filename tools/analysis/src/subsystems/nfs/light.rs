@@ -7,7 +7,6 @@ use super::events::{Nfs3Status, Nfs4Status, RpcError};
 use super::server::Deferral;
 use super::status::{self, Answer, INTERRUPTED};
 use super::SUMS;
-use crate::light;
 use crate::model::Model;
 use crate::storage::{self, Interval, Sum};
 use crate::units;
@@ -62,7 +61,7 @@ impl Nfs {
         if INTERRUPTED.contains(&status) {
             model.lives[server.slot].recent.flushes += 1;
         } else if server.reached {
-            server.rpc_failed(model, ("an RPC".into(), 0), status, false);
+            server.rpc_failed(model, ("RPC".into(), 0), status, false);
         } else {
             server.attempt_failed(model, status, 0);
         }
@@ -81,7 +80,7 @@ impl Nfs {
     fn refused_unseen(&mut self, model: &mut Model, client: u32, request: String, error: u64) {
         let index = self.rpcs.clients.get(&client);
         // Otherwise the RPC's own events tell of it.
-        let Some(&index) = index.filter(|_| light::is_on(model)) else {
+        let Some(&index) = index.filter(|_| model.host.is_light) else {
             return;
         };
         let (server, status) = (&mut self.servers.all[index], status::from_wire(error));

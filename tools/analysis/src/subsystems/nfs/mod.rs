@@ -2,6 +2,7 @@
 
 //! NFS/RDMA clients: their RPCs, memory regions and disconnects, by server.
 
+mod causes;
 mod client;
 mod events;
 mod light;
@@ -14,7 +15,6 @@ pub mod sampler;
 mod sends;
 mod server;
 mod servers;
-mod shares;
 mod status;
 mod sums;
 
@@ -24,14 +24,15 @@ pub use server::Regions;
 
 use crate::abi::{FLUSHED, SUCCESS};
 use crate::catalogue::{Metric, Schema};
-use crate::diagnosis::{Case, Measure, Report, Table};
-use crate::light::Rare;
+use crate::diagnosis::Node;
 use crate::model::Model;
+use crate::report::{Measure, Report, Table};
 use crate::storage;
+use crate::subsystem::Rare;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use events::*;
 use rdma_trace_host::sample::Sample;
-pub(super) use servers::KIND;
+use servers::KIND;
 use sums::SUMS;
 
 pub const MR: Source = Source {
@@ -143,6 +144,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     sampled: true,
     probe: Some(|| Box::<sampler::Sampler>::default()),
     findings: &[&rules::DISCONNECT_LOOP, &rules::MR_STARVATION, &rules::RPC_FAILED, &rules::SERVER_ERROR],
+    reasons: &[causes::REASONS],
     tables: &[&REGIONS, &storage::PROFILE],
     metrics: &METRICS,
     ..Descriptor::of::<Nfs>("nfs")
@@ -198,9 +200,8 @@ impl Subsystem for Nfs {
         self.look_at_all(model);
     }
 
-    fn explain(&self, case: &mut Case) {
-        mounting::explain(case);
-        rules::explain(self, case);
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        rules::explain(self, model)
     }
 
     fn publish(&self, report: &mut Report) {
@@ -229,6 +230,6 @@ impl Subsystem for Nfs {
                 );
         }
         report.tables.push(Table::new(&REGIONS, &all));
-        storage::publish(report, self.profiles());
+        report.add_profiles(self.profiles());
     }
 }

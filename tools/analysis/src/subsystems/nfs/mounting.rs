@@ -4,17 +4,13 @@
 
 use super::rpcs::Rpc;
 use crate::abi::errnos::{EACCES, ENOENT, EPERM};
-use crate::catalogue::CONNECT_FAILED;
-use crate::diagnosis::{Case, Finding, Place};
-use crate::model::{Anomaly, Model, Slot, Test};
+use crate::model::{AnomalyKind, Model, Slot};
 use crate::units::{errno, SECOND};
 
 /// How long after it asks for the server's root a thread is taken to be mounting still.
 const MOUNTING: u64 = 5 * SECOND;
 
 const FIRST_CALLS: [&str; 4] = ["EXCHANGE_ID", "SETCLIENTID", "LOOKUP_ROOT", "FSINFO"];
-
-struct Refused;
 
 /// The thread that last began a mount of NFS version 4, and when.
 #[derive(Default)]
@@ -61,26 +57,5 @@ fn refuse(model: &mut Model, slot: Slot, is_root: bool, error: i64) {
         )
     };
     let cause = format!("errno {error}");
-    model
-        .notice(slot, (Test::CallFailed, &cause), 0, text)
-        .attach(Refused);
-}
-
-pub fn explain(case: &mut Case) {
-    for anomaly in case.open(|anomaly| anomaly.detail::<Refused>().is_some()) {
-        let mut finding = Finding::new(&CONNECT_FAILED, anomaly, Place::Peer, anomaly.text.clone())
-            .variant("export")
-            .evidence(["RDMA connected, and is not at fault.".into()])
-            .next("On the server, compare exportfs -v with the path, and with this client's address on the RDMA network.");
-        // The client drops its connection and calls again before it believes a denial.
-        let follows = |other: &Anomaly| {
-            matches!(other.test, Test::ConnectionEnded | Test::RequestFailed)
-                && other.connection().id == anomaly.connection().id
-                && finding.is_near(other.start, other.end)
-        };
-        case.open(follows)
-            .into_iter()
-            .for_each(|other| finding.cover(other));
-        case.add([finding]);
-    }
+    model.notice(slot, (AnomalyKind::CallFailed, &cause), 0, text);
 }

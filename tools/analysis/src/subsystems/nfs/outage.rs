@@ -5,8 +5,11 @@
 //! The kernel's own events give the beginning and the end. The module's `rs_xprtrdma_recovery`
 //! comes with the end, just before or after it, and adds the exact cause and the MRs lost.
 
-use crate::abi::{self, CHECK_DRIVER};
-use crate::diagnosis::{Place, CHECK_PATH, RECORD_PEER};
+use super::causes::{DroppedByClient, Injected};
+use crate::abi;
+use crate::cause::Cause;
+use crate::diagnosis::connecting::{AddressMoved, ClosedByPeer, DeviceRemoved, Unreachable};
+use crate::diagnosis::statuses::{self, NoReasonGiven};
 use crate::units::{errno, SECOND};
 use serde::Serialize;
 use std::collections::VecDeque;
@@ -14,9 +17,6 @@ use std::collections::VecDeque;
 /// The most transports to one server, by `nconnect`'s limit.
 const MAX_OPEN: usize = 16;
 const FORCED: &str = "forced_disconnect";
-
-pub const CHECK_SERVER: &str = "Check that the server is up, that nfsd runs and listens for RDMA \
-    (/proc/fs/nfsd/portlist), and what its kernel log says.";
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Recovery {
@@ -35,74 +35,44 @@ pub struct Recovery {
     /// The RPCs that were in flight.
     #[serde(skip)]
     pub(super) requests: Option<String>,
-    /// Whether a completion that failed before it could have gone unseen.
-    #[serde(skip)]
-    pub(super) is_blind: bool,
 }
 
-/// The meaning of a recovery's cause, where that points, and what to check.
-pub fn explain(recovery: &Recovery) -> (String, Place, &'static str) {
-    let (cause, status) = (&*recovery.cause, recovery.status);
-    if recovery.injected {
-        let next = "Turn it off: write 0 to /sys/kernel/debug/fail_sunrpc/probability.";
-        (
-            "the kernel's fault injection dropped it".into(),
-            Place::ThisHost,
-            next,
-        )
-    } else if let Some(request) = cause.strip_prefix("wc_") {
-        let known = abi::status(status as u64);
-        (
-            format!("a {request} failed with {}: {}", known.name, known.meaning),
-            known.place,
-            known.next,
-        )
-    } else if cause.starts_with("post_") {
-        (
-            format!("the device refused a request: {}", errno(status)),
-            Place::ThisHost,
-            CHECK_DRIVER,
-        )
-    } else if cause == "cm_event" {
-        // enum rdma_cm_event_type
-        let (reason, place, next) = match status {
-            8 => ("the server rejected it", Place::Peer, CHECK_SERVER),
-            10 => ("the server closed it", Place::Peer, CHECK_SERVER),
-            11 => ("the device was removed", Place::ThisHost, CHECK_DRIVER),
-            14 => (
-                "this host's address changed",
-                Place::ThisHost,
-                "Look for a bonding failover or a change of address in the kernel log.",
-            ),
-            _ => (
-                "the server could not be reached",
-                Place::FabricOrPeer,
-                CHECK_PATH,
-            ),
+impl Recovery {
+    /// Whether the server closed the connection: `DISCONNECTED` of `enum rdma_cm_event_type`.
+    pub(super) fn was_closed(&self) -> bool {
+        (&*self.cause, self.status) == ("cm_event", 10)
+    }
+
+    /// Its cause and status in words, and what they point at.
+    pub(super) fn explain(&self) -> (String, Cause) {
+        let (cause, status) = (&*self.cause, self.status);
+        let of_event = |words: &str, cause| {
+            (
+                format!("{words} (connection manager event {status})"),
+                cause,
+            )
         };
-        (
-            format!("{reason} (connection manager event {status})"),
-            place,
-            next,
-        )
-    } else if cause == FORCED && recovery.is_blind {
-        let reason = "the client dropped it, after a timeout or after a failed Send or Receive, \
-            which the light mode tells apart only with the module, once it has connected again";
-        (reason.into(), Place::Unknown, CHECK_PATH)
-    } else if cause == FORCED {
-        let next = "The client does that when a request times out or the QP stops: look for \
-            \"server not responding\" in the kernel log, and at the server's log.";
-        (
-            "the client dropped it with no RDMA error before".into(),
-            Place::Unknown,
-            next,
-        )
-    } else {
-        (
-            format!("{cause}, status {status}"),
-            Place::Unknown,
-            RECORD_PEER,
-        )
+        match (cause, cause.split_once('_'), status) {
+            _ if self.injected => (
+                "the kernel's fault injection dropped it".into(),
+                Injected.into(),
+            ),
+            (_, Some(("wc", request)), _) => (
+                format!("a {request} failed with {}", abi::status(status as u64)),
+                statuses::explain(status as u64, false).1,
+            ),
+            (_, Some(("post", _)), _) => (
+                format!("the device refused a request: {}", errno(status)),
+                NoReasonGiven.into(),
+            ),
+            ("cm_event", _, 8) => of_event("the server rejected it", ClosedByPeer.into()),
+            ("cm_event", _, 10) => of_event("the server closed it", ClosedByPeer.into()),
+            ("cm_event", _, 11) => of_event("the device was removed", DeviceRemoved.into()),
+            ("cm_event", _, 14) => of_event("the client's address changed", AddressMoved.into()),
+            ("cm_event", ..) => of_event("the server could not be reached", Unreachable.into()),
+            (FORCED, ..) => ("the client dropped it".into(), DroppedByClient.into()),
+            _ => (format!("{cause}, status {status}"), NoReasonGiven.into()),
+        }
     }
 }
 
@@ -130,15 +100,8 @@ impl Outages {
             .is_some_and(|time| time.saturating_add(SECOND) >= broke)
     }
 
-    /// A connected transport was told to disconnect. `failure` is the latest failed completion,
-    /// and `is_blind` says that one could have gone unseen.
-    pub fn broke(
-        &mut self,
-        now: u64,
-        failure: Option<Sign>,
-        requests: Option<String>,
-        is_blind: bool,
-    ) {
+    /// A connected transport was told to disconnect. `failure` is the latest failed completion.
+    pub fn broke(&mut self, now: u64, failure: Option<Sign>, requests: Option<String>) {
         // An injected disconnect comes back as an event of the connection manager's.
         let injected = self.injected.map(|time| (time, FORCED, 0));
         let signs = [failure, self.sign.take(), injected].into_iter().flatten();
@@ -150,7 +113,6 @@ impl Outages {
             status,
             injected: self.was_injected(time_ns),
             requests,
-            is_blind,
             ..Recovery::default()
         };
         if self.open.len() < MAX_OPEN {

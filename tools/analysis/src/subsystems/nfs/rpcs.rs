@@ -3,12 +3,9 @@
 //! The RPCs that are outstanding, and where they go.
 
 use super::events::{FileIo, Marshal, Request, TaskBegin};
-use crate::model::Waiting;
+use crate::model::{Requests, Waiting};
 use crate::storage::Name;
 use crate::units;
-use foldhash::HashMap;
-
-pub const MAX_RPCS: usize = 1 << 16;
 
 /// A client and a task.
 pub type Task = (u32, u32);
@@ -82,22 +79,19 @@ impl Rpc {
 
 #[derive(Default)]
 pub struct Rpcs {
-    pub tasks: HashMap<Task, Rpc>,
-    by_xid: HashMap<u32, Task>,
+    pub tasks: Requests<Task, Rpc>,
+    by_xid: Requests<u32, Task>,
     /// The tasks that have made no call yet. Some never do, and end with no event.
-    submitted: HashMap<Task, Origin>,
+    submitted: Requests<Task, Origin>,
     /// The file that each thread is about to read or write.
-    files: HashMap<u32, u64>,
+    files: Requests<u32, u64>,
     /// The server of each client that uses RDMA.
-    pub clients: HashMap<u32, usize>,
+    pub clients: Requests<u32, usize>,
 }
 
 impl Rpcs {
     pub fn learn_client(&mut self, client: u32, server: usize) {
-        if self.clients.len() >= MAX_RPCS {
-            self.clients.clear();
-        }
-        self.clients.insert(client, server);
+        self.clients.add(client, server);
     }
 
     /// Where an RPC goes, if that is known to be over RDMA. `servers` is how many there are.
@@ -110,28 +104,22 @@ impl Rpcs {
 
     #[inline]
     pub fn initiate(&mut self, event: FileIo) {
-        if self.files.len() >= MAX_RPCS {
-            self.files.clear();
-        }
-        self.files.insert(event.common_pid, event.fileid);
+        self.files.add(event.common_pid, event.fileid);
     }
 
     #[inline]
     pub fn submit(&mut self, now: u64, event: TaskBegin) {
-        if self.submitted.len() >= MAX_RPCS {
-            self.submitted.clear();
-        }
         let origin = Origin {
             time: now,
             thread: event.common_pid,
             inode: self.files.remove(&event.common_pid),
         };
-        self.submitted
-            .insert((event.client_id, event.task_id), origin);
+        self.submitted.add((event.client_id, event.task_id), origin);
     }
 
+    /// This and [`Rpcs::send`] return how many RPCs were dropped to make room.
     #[inline]
-    pub fn begin(&mut self, now: u64, event: Request) {
+    pub fn begin(&mut self, now: u64, event: Request) -> u64 {
         let name = Some(Name::new(event.procname));
         let rpc = Rpc {
             origin: self.submitted.remove(&(event.client_id, event.task_id)),
@@ -139,26 +127,30 @@ impl Rpcs {
             name,
             ..Rpc::default()
         };
-        let earlier = self.tasks.insert((event.client_id, event.task_id), rpc);
-        if let Some((xid, _)) = earlier.and_then(|earlier| earlier.sent) {
-            self.by_xid.remove(&xid);
-        }
+        self.end((event.client_id, event.task_id));
+        self.tasks.add((event.client_id, event.task_id), rpc)
     }
 
     #[inline]
-    pub fn send(&mut self, now: u64, event: Marshal) {
+    pub fn send(&mut self, now: u64, event: Marshal) -> u64 {
         let task = (event.client_id, event.task_id);
-        let rpc = self.tasks.entry(task).or_insert_with(|| Rpc {
-            start: now,
-            ..Rpc::default()
-        });
+        let Some(rpc) = self.tasks.get_mut(&task) else {
+            return self.tasks.add(
+                task,
+                Rpc {
+                    start: now,
+                    ..Rpc::default()
+                },
+            ) + self.send(now, event);
+        };
         if let Some((earlier, _)) = rpc.sent.replace((event.xid, now)) {
             self.by_xid.remove(&earlier);
         }
         (rpc.bytes, rpc.delivered) = (event.pagelen, None);
         rpc.first_sent.get_or_insert(now);
         rpc.is_fetched = event.rtype.ends_with("read list");
-        self.by_xid.insert(event.xid, task);
+        self.by_xid.add(event.xid, task);
+        0
     }
 
     /// The RPC that a reply with this XID answers, if it was sent over RDMA.

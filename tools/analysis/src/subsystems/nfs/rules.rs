@@ -2,23 +2,23 @@
 
 //! What is wrong with an NFS/RDMA mount.
 
+use super::causes::*;
 use super::client::Nfs;
-use super::outage::{explain as explain_cause, Recovery, CHECK_SERVER};
-use super::server::{Attempts, Breaks, Failed, Late, Shortages};
+use super::outage::Recovery;
+use super::server::{Breaks, Server};
 use super::servers::KIND;
-use super::shares::{CHECK_NFSD, SHARES};
-use super::status::{self, ECONNREFUSED, ENETUNREACH, ENODEV, ENOTCONN, EPROTO};
-use crate::catalogue::{FindingKind, CONNECT_FAILED, DISCONNECT, STALL};
-use crate::diagnosis::{flushes, Case, Finding, Place, CHECK_PATH, RECORD_PEER};
-use crate::model::{Anomaly, Test};
+use super::status::{self, ECONNREFUSED, ENETUNREACH, ENODEV, EPROTO};
+use crate::catalogue::{FindingKind, CONNECT_FAILED, DISCONNECT};
+use crate::cause::Cause;
+use crate::diagnosis::connecting::{NoRoute, NothingListens, Unreachable, Unresolved};
+use crate::diagnosis::waits::{NoAnswer, Stall};
+use crate::diagnosis::{flushes, Node};
+use crate::model::{Anomaly, AnomalyKind, Model};
 use crate::storage;
 use crate::units::{count, duration, errno, SECOND};
 
 /// This many disconnects, each within this time of the last, are a loop.
 const LOOP: (u64, u64) = (3, 300 * SECOND);
-
-const CHECK_ROUTE: &str = "See which interface the route to the server uses (ip route get), and \
-    whether an RDMA device is on it (rdma link).";
 
 pub static DISCONNECT_LOOP: FindingKind = FindingKind::new(
     "disconnect_loop",
@@ -39,359 +39,279 @@ pub static SERVER_ERROR: FindingKind = FindingKind::new(
      such as \"no such file\", are none.",
 );
 
-pub fn explain(nfs: &Nfs, case: &mut Case) {
-    let stall_after = case.model.settings.stall_after;
-    for anomalies in case.by_connection(KIND) {
-        let of = |test| {
-            anomalies
-                .iter()
-                .copied()
-                .filter(move |anomaly| anomaly.test == test)
-        };
-        let id = anomalies[0].connection().id;
-        let server = nfs
-            .servers
-            .all
-            .iter()
-            .find(|server| case.model.lives[server.slot].subject.get().id == id);
-        let open = server.and_then(|server| server.outages.open.front());
+/// One server, and its anomalies in the order of their starts.
+struct Mount<'a> {
+    nfs: &'a Nfs,
+    model: &'a Model,
+    server: &'a Server,
+    anomalies: Vec<&'a Anomaly>,
+}
 
-        let ended: Vec<_> = of(Test::ConnectionEnded).collect();
-        let runs =
-            ended.chunk_by(|earlier, later| later.start <= earlier.end.saturating_add(LOOP.1));
-        let mut findings: Vec<_> = runs.filter_map(|run| disconnects(run, open)).collect();
-        for anomaly in of(Test::NeverConnected) {
-            // An outage that goes on is told by why it does.
-            match findings
-                .iter_mut()
-                .find(|outage| anomaly.survived && outage.is_near(anomaly.start, anomaly.end))
-            {
-                Some(outage) => outage.cite(anomaly),
-                None => findings.extend(unreachable(anomaly, stall_after)),
+pub fn explain(nfs: &Nfs, model: &Model) -> Vec<Node> {
+    let mut all = model.anomalies.by_connection(KIND);
+    let mount = |server| {
+        let server: &Server = server;
+        let anomalies = all.remove(&server.subject.get().id)?;
+        Some(
+            Mount {
+                nfs,
+                model,
+                server,
+                anomalies,
             }
-        }
-        findings.extend(of(Test::Shortage).filter_map(|anomaly| starvation(anomaly, stall_after)));
-        for anomaly in of(Test::WaitedTooLong) {
-            // It is an outage's or a shortage's doing if that took most of its time.
-            let holds_up = |cause: &&mut Finding| {
-                let overlap = cause
-                    .end
-                    .min(anomaly.end)
-                    .saturating_sub(cause.time.max(anomaly.start));
-                let lasting =
-                    cause.kind != DISCONNECT_LOOP.name || anomaly.wait.pause < stall_after;
-                cause.kind != STALL.name
-                    && overlap >= (anomaly.end - anomaly.start) / 2
-                    && (lasting || cause.active)
-            };
-            match findings
-                .iter_mut()
-                .rev()
-                .filter(|f| f.severity != crate::Severity::Note)
-                .find(holds_up)
-            {
-                Some(cause) => {
-                    cause.cover(anomaly);
-                    cause.evidence.push(waited(anomaly));
+            .nodes(),
+        )
+    };
+    nfs.servers.all.iter().filter_map(mount).flatten().collect()
+}
+
+impl Mount<'_> {
+    fn of_kind(&self, kind: AnomalyKind) -> impl Iterator<Item = &Anomaly> {
+        self.anomalies
+            .iter()
+            .copied()
+            .filter(move |anomaly| anomaly.kind == kind)
+    }
+
+    fn nodes(&self) -> Vec<Node> {
+        let mut nodes = Vec::from_iter(self.anomalies.iter().filter_map(
+            |anomaly| match anomaly.kind {
+                AnomalyKind::NeverConnected => self.unreachable(anomaly),
+                AnomalyKind::Shortage => self.starvation(anomaly),
+                AnomalyKind::WaitedTooLong => Some(self.stall(anomaly)),
+                AnomalyKind::RequestFailed => self.failure(anomaly),
+                AnomalyKind::Slow => storage::slow(anomaly, "The mount", &SHARES),
+                AnomalyKind::CallFailed => {
+                    Some(Node::noticed(&CONNECT_FAILED, anomaly, NotExported))
                 }
-                None => findings.push(stall(anomaly)),
-            }
-        }
-        for anomaly in of(Test::RequestFailed) {
-            findings.extend(failure(anomaly));
-        }
-        for anomaly in of(Test::Slow) {
-            let mut others = findings.iter_mut();
-            match others
-                .find(|f| f.kind == DISCONNECT_LOOP.name && f.is_near(anomaly.start, anomaly.end))
-            {
-                Some(cause) => cause.cite(anomaly),
-                None => findings.extend(storage::slow(anomaly, "The mount", &SHARES)),
-            }
-        }
-        case.add(findings);
-    }
-}
-
-/// Explains a run of episodes. `open` is the outage that has not been mended, if there is one.
-fn disconnects(run: &[&Anomaly], open: Option<&Recovery>) -> Option<Finding> {
-    let (start, end) = (run.first()?.start, run.last()?.end);
-    let open = open.filter(|outage| (start..=end).contains(&outage.time_ns));
-    let mut all = Breaks::default();
-    for breaks in run.iter().filter_map(|anomaly| anomaly.detail::<Breaks>()) {
-        all.first = all.first.or(breaks.first.clone());
-        (all.count, all.down) = (
-            all.count + breaks.count,
-            all.down.saturating_add(breaks.down),
-        );
-        (all.mrs, all.flushes) = (
-            all.mrs.saturating_add(breaks.mrs),
-            all.flushes + breaks.flushes,
-        );
-        all.abandoned = breaks.abandoned;
-        for (reason, times) in &breaks.reasons {
-            *all.reasons.entry(reason.clone()).or_default() += times;
-        }
-    }
-    let first = all.first.as_ref().or(open)?;
-    let (reason, place, next) = explain_cause(first);
-    let breaks = all.count + u64::from(open.is_some());
-    let (down, times) = (duration(all.down), count(breaks, "time"));
-    let (kind, summary) = match breaks {
-        1 if open.is_some() || all.abandoned => (&DISCONNECT, format!("The connection broke: {reason}.")),
-        1 => (&DISCONNECT, format!("The connection broke and was down for {down}: {reason}.")),
-        _ if breaks >= LOOP.0 => (
-            &DISCONNECT_LOOP,
-            format!(
-                "The connection keeps breaking: {times} in {}, down for {down} in all. The first time, {reason}.",
-                duration(end - start)
-            ),
-        ),
-        _ => (&DISCONNECT, format!("The connection broke {times}, for {down} in all. The first time, {reason}.")),
-    };
-    let outcome = match all.mrs {
-        _ if open.is_some() => "The client has not connected again.".into(),
-        _ if all.abandoned => "The transport was destroyed before it connected again.".into(),
-        0 => "The client reconnected.".into(),
-        mrs => format!(
-            "The client reconnected and replaced {} in use.",
-            count(mrs, "MR")
-        ),
-    };
-    let later = all.reasons.iter().filter(|(other, _)| **other != reason);
-    let mut finding = Finding::new(kind, run[0], place, summary)
-        .evidence(
-            first
-                .requests
-                .as_ref()
-                .map(|rpcs| format!("In flight at the first break: {rpcs}.")),
-        )
-        .evidence(later.map(|(why, times)| format!("Later, {}, {why}.", count(*times, "time"))))
-        .evidence([outcome])
-        .evidence(flushes(all.flushes))
-        .next(next);
-    finding.cause = Some(first.cause.clone());
-    run[1..].iter().for_each(|anomaly| finding.cover(anomaly));
-    Some(finding)
-}
-
-fn unreachable(anomaly: &Anomaly, stall_after: u64) -> Option<Finding> {
-    let attempts = anomaly.detail::<Attempts>()?;
-    let (reason, place, next) = match attempts.error {
-        ECONNREFUSED => ("the server rejected it, as when nfsd does not listen for RDMA", Place::Peer, CHECK_SERVER),
-        EPROTO | ENODEV => (
-            "the server's address does not resolve: no RDMA device is on the route, or no neighbour answers",
-            Place::Unknown,
-            CHECK_ROUTE,
-        ),
-        ENETUNREACH => ("this host has no route to the server", Place::ThisHost, CHECK_ROUTE),
-        ENOTCONN => (
-            "the server still held an earlier connection, the handshake failed, or this host ran out of memory",
-            Place::Unknown,
-            "Look for allocation failures in this host's kernel log, and at the server's.",
-        ),
-        _ => ("the server could not be reached", Place::FabricOrPeer, CHECK_PATH),
-    };
-    let lead = match (anomaly.survived, attempts.reached) {
-        (true, _) => format!(
-            "The client could not connect for {}",
-            duration(anomaly.end - anomaly.start)
-        ),
-        (false, true) => "The client cannot connect".into(),
-        (false, false) => "The client never connected, and nothing was sent".into(),
-    };
-    let finding = Finding::new(
-        &CONNECT_FAILED,
-        anomaly,
-        place,
-        format!("{lead}: {reason}."),
-    )
-    .evidence([format!(
-        "{} failed: {}.",
-        count(attempts.count, "attempt"),
-        errno(attempts.error)
-    )])
-    .next(next);
-    Some(
-        match anomaly.survived && anomaly.end - anomaly.start < stall_after {
-            true => finding.note(),
-            false => finding,
-        },
-    )
-}
-
-fn starvation(anomaly: &Anomaly, stall_after: u64) -> Option<Finding> {
-    let sums = anomaly.detail::<Shortages>()?;
-    let finding = |summary| Finding::new(&MR_STARVATION, anomaly, Place::ThisHost, summary);
-    let (times, waited) = (count(sums.count, "time"), duration(sums.waited));
-    if anomaly.ongoing || sums.failed_allocations > 0 || sums.count == 0 {
-        let summary = match anomaly.ongoing {
-            true => format!(
-                "The client has been out of memory regions (MRs) for {}.",
-                duration(anomaly.end - anomaly.start)
-            ),
-            false => "The client could not allocate memory regions (MRs).".into(),
-        };
-        let failed = format!(
-            "{} to create MRs gave none.",
-            count(sums.failed_allocations, "attempt")
-        );
-        return Some(finding(summary).evidence([failed]).next(
-            "Compare the MRs in use (rdma resource show) with the device's max_mr \
-             (ibv_devinfo -v), and look for memory pressure.",
+                _ => None,
+            },
         ));
-    } else if sums.waited < stall_after / 2 {
-        let summary = format!(
-            "The pool of memory regions (MRs) grew {times}, and requests waited {waited} in all."
-        );
-        return Some(finding(summary).note());
-    }
-    let summary = format!(
-        "The client ran out of memory regions (MRs) {times}, and requests waited {waited} in all."
-    );
-    let finding = finding(summary).warning().evidence([
-        format!("The longest shortage lasted {}.", duration(sums.longest)),
-        format!("Requests found no free MR {}.", count(sums.misses, "time")),
-    ]);
-    Some(
-        finding
-            .next("Watch them with rdma-trace mr, and lower rsize and wsize or the parallel I/O."),
-    )
-}
-
-fn waited(anomaly: &Anomaly) -> String {
-    let longest = &anomaly.wait.longest;
-    let (rpcs, age) = (count(longest.count, "RPC"), longest.age());
-    match anomaly.ongoing {
-        true => format!(
-            "{rpcs} outstanding, the oldest for {age}: {}.",
-            longest.request
-        ),
-        false => format!("{rpcs} waited, the oldest for {age}: {}.", longest.request),
-    }
-}
-
-fn stall(anomaly: &Anomaly) -> Finding {
-    let (unknown, longest) = (Late::default(), &anomaly.wait.longest);
-    let late = anomaly.detail().unwrap_or(&unknown);
-    let sampled = late.sampled.as_ref();
-    let sleeps_on = |queue| sampled.is_some_and(|s| s.queues.contains_key(queue));
-    let delivered = late
-        .delivered_after
-        .filter(|&after| after < longest.age_ns / 2);
-    let tense = |present, past| if anomaly.ongoing { present } else { past };
-    let (what, place, next) = if late.deferred.is_some()
-        || (sleeps_on("delayq") && !sleeps_on("xprt_pending"))
-    {
-        let next = "The server does that in its grace period after a restart, and while it recalls a delegation.";
-        (
-            tense(
-                "The server keeps asking the client to try again",
-                "The server kept asking the client to try again",
-            ),
-            Place::Peer,
-            next,
-        )
-    } else if sampled.is_some_and(|s| !s.connected) {
-        (
-            tense(
-                "The connection to the server is down",
-                "The connection to the server was down",
-            ),
-            Place::FabricOrPeer,
-            CHECK_PATH,
-        )
-    } else if sampled.is_none() || sleeps_on("xprt_pending") {
-        let what = tense("The server is not answering", "The server did not answer");
-        match delivered {
-            Some(_) => (what, Place::Peer, CHECK_NFSD),
-            None => (what, Place::FabricOrPeer, CHECK_PATH),
+        let ended = Vec::from_iter(self.of_kind(AnomalyKind::ConnectionEnded));
+        for run in
+            ended.chunk_by(|earlier, later| later.start <= earlier.end.saturating_add(LOOP.1))
+        {
+            let is_loop = self.breaks(run).0.count >= LOOP.0;
+            // Breaks through which one request waited are one outage.
+            let is_bridged = |earlier: &&Anomaly, later: &&Anomaly| {
+                (self.of_kind(AnomalyKind::WaitedTooLong))
+                    .any(|wait| wait.start <= earlier.end && wait.end >= later.start)
+            };
+            let outages = run.chunk_by(|earlier, later| is_loop || is_bridged(earlier, later));
+            nodes.extend(outages.filter_map(|outage| self.disconnects(outage)));
         }
-    } else {
-        let next = "Look at the wait queues in /sys/kernel/debug/sunrpc/rpc_clnt/*/tasks.";
-        (
-            tense(
-                "Requests are held up before they are sent",
-                "Requests were held up before they were sent",
-            ),
-            Place::Unknown,
-            next,
-        )
-    };
-    let (rpcs, age) = (count(longest.count, "RPC"), longest.age());
-    let summary = format!(
-        "{what}: {rpcs} {}, the oldest for {age}.",
-        tense("outstanding", "stalled")
-    );
-    let queues = sampled.map(|sampled| {
-        let queues: Vec<_> = sampled
-            .queues
-            .iter()
-            .map(|(queue, n)| format!("{n} on {queue}"))
-            .collect();
-        let state = if sampled.connected {
-            "connected"
-        } else {
-            "not connected"
-        };
-        format!(
-            "The transport {} {state}. Waiting: {}.",
-            tense("is", "was"),
-            queues.join(", ")
-        )
-    });
-    let delivered = delivered.map(|after| {
-        format!(
-            "The server's device acknowledged the call within {}.",
-            duration(after)
-        )
-    });
-    let ended = anomaly.wait.completed && !anomaly.ongoing;
-    let finding = Finding::new(&STALL, anomaly, place, summary)
-        .evidence([format!(
-            "The oldest {} {}.",
-            tense("is", "was"),
-            longest.request
-        )])
-        .evidence(delivered)
-        .evidence(queues)
-        .evidence(ended.then(|| "The replies came in the end.".into()))
-        .next(next);
-    match place {
-        Place::FabricOrPeer => finding.next(CHECK_SERVER).next(RECORD_PEER),
-        _ => finding,
+        nodes
     }
-}
 
-fn failure(anomaly: &Anomaly) -> Option<Finding> {
-    let Failed {
-        request,
-        status,
-        answered,
-    } = anomaly.detail()?;
-    let (failed, (reason, next)) = (
-        format!("{} failed so.", count(anomaly.count, "RPC")),
-        status::failure(*status),
-    );
-    Some(match answered {
-        true => Finding::new(
-            &SERVER_ERROR,
-            anomaly,
-            Place::Peer,
-            format!("The server failed the {request}: {reason}."),
+    /// The sums of a run of episodes, and whether one of its outages has not been mended.
+    fn breaks(&self, run: &[&Anomaly]) -> (Breaks, bool) {
+        let mut all = Breaks::default();
+        run.iter()
+            .filter_map(|anomaly| self.server.episodes.get(anomaly))
+            .for_each(|own| all.add(&own.breaks));
+        let is_during = |outage: &&Recovery| {
+            run.iter()
+                .any(|own| (own.start..=own.end).contains(&outage.time_ns))
+        };
+        let open = self.server.outages.open.front().filter(is_during);
+        (all.first, all.count) = (
+            all.first.or(open.cloned()),
+            all.count + u64::from(open.is_some()),
+        );
+        (all, open.is_some())
+    }
+
+    /// The cause of an outage that has been mended, if what came around it shows a restart.
+    fn restart(&self, node: &Node, run: &[&Anomaly], first: &Recovery, down: u64) -> Option<Cause> {
+        let near = self
+            .anomalies
+            .iter()
+            .filter(|other| run.iter().any(|own| own.is_near(other)));
+        let mut episodes = near
+            .clone()
+            .filter_map(|anomaly| self.server.episodes.get(anomaly));
+        let is_restart = episodes.any(|own| {
+            own.attempts
+                .as_ref()
+                .is_some_and(|attempts| attempts.error == ECONNREFUSED)
+                || own.late.deferred == Some(status::GRACE)
+                || first.was_closed()
+                    && own
+                        .failed
+                        .as_ref()
+                        .is_some_and(|failed| status::lost_state(failed.status).is_some())
+        });
+        let waited = near
+            .map(|anomaly| anomaly.wait.longest.age_ns)
+            .fold(down, u64::max);
+        (is_restart && !node.active && !first.injected).then(|| ServerRestarted { waited }.into())
+    }
+
+    fn disconnects(&self, run: &[&Anomaly]) -> Option<Node> {
+        let (all, is_open) = self.breaks(run);
+        let (first, span) = (all.first.as_ref()?, run.last()?.end - run[0].start);
+        let (down, times) = (duration(all.down), count(all.count, "time"));
+        let (kind, symptom) = match all.count {
+            1 if is_open || all.abandoned => (&DISCONNECT, "The connection broke.".into()),
+            1 => (
+                &DISCONNECT,
+                format!("The connection broke, and was down for {down}."),
+            ),
+            2 => (
+                &DISCONNECT,
+                format!("The connection broke {times}, for {down} in all."),
+            ),
+            _ => (
+                &DISCONNECT_LOOP,
+                format!(
+                    "The connection keeps breaking: {times} in {}, down for {down} in all.",
+                    duration(span)
+                ),
+            ),
+        };
+        let outcome = match all.mrs {
+            _ if is_open => "The client has not connected again.".into(),
+            _ if all.abandoned => "The transport was destroyed before it connected again.".into(),
+            0 => "The client reconnected.".into(),
+            mrs => format!(
+                "The client reconnected and replaced {} in use.",
+                count(mrs, "MR")
+            ),
+        };
+        let (reason, cause) = first.explain();
+        let later = all.reasons.iter().filter(|(other, _)| **other != reason);
+        let node = Node::new(kind, run[0], symptom, cause)
+            .evidence([format!("At the first break, {reason}.")])
+            .evidence(
+                first
+                    .requests
+                    .as_ref()
+                    .map(|rpcs| format!("In flight then: {rpcs}.")),
+            )
+            .evidence(later.map(|(why, times)| format!("Later, {}, {why}.", count(*times, "time"))))
+            .evidence([outcome])
+            .evidence(flushes(all.flushes));
+        let node = Node {
+            code: Some(first.cause.clone()),
+            ..run[1..].iter().fold(node, |node, own| node.covering(own))
+        };
+        let restart = self
+            .restart(&node, run, first, all.down)
+            .filter(|_| !is_open && !all.abandoned);
+        Some(restart.map(|cause| node.because(cause)).unwrap_or(node))
+    }
+
+    fn unreachable(&self, anomaly: &Anomaly) -> Option<Node> {
+        let attempts = self.server.episodes.get(anomaly)?.attempts.as_ref()?;
+        let cause: Cause = match attempts.error {
+            ECONNREFUSED => NothingListens.into(),
+            EPROTO | ENODEV => Unresolved.into(),
+            ENETUNREACH => NoRoute.into(),
+            _ => Unreachable.into(),
+        };
+        let symptom = match (anomaly.survived, attempts.reached) {
+            (true, _) => format!(
+                "The client could not connect for {}.",
+                duration(anomaly.length())
+            ),
+            (false, true) => "The client cannot connect.".into(),
+            (false, false) => "The client never connected, and nothing was sent.".into(),
+        };
+        let node = Node::new(&CONNECT_FAILED, anomaly, symptom, cause).evidence([format!(
+            "{} failed: {}.",
+            count(attempts.count, "attempt"),
+            errno(attempts.error)
+        )]);
+        let was_brief = anomaly.survived && anomaly.length() < self.model.settings.stall_after;
+        Some(if was_brief { node.note() } else { node })
+    }
+
+    fn starvation(&self, anomaly: &Anomaly) -> Option<Node> {
+        let sums = &self.server.episodes.get(anomaly)?.shortages;
+        let (times, waited) = (count(sums.count, "time"), duration(sums.waited));
+        Some(
+            if anomaly.ongoing || sums.failed_allocations > 0 || sums.count == 0 {
+                let symptom = match anomaly.ongoing {
+                    true => format!(
+                        "The client has been out of memory regions (MRs) for {}.",
+                        duration(anomaly.length())
+                    ),
+                    false => "The client could not allocate memory regions (MRs).".into(),
+                };
+                let failed = format!(
+                    "{} to create MRs gave none.",
+                    count(sums.failed_allocations, "attempt")
+                );
+                Node::new(&MR_STARVATION, anomaly, symptom, NoMrs).evidence([failed])
+            } else if sums.waited < self.model.settings.stall_after / 2 {
+                let symptom = format!("The pool of memory regions (MRs) grew {times}, and requests waited {waited} in all.");
+                Node::new(&MR_STARVATION, anomaly, symptom, PoolGrew)
+            } else {
+                let symptom = format!("The client ran out of memory regions (MRs) {times}, and requests waited {waited} in all.");
+                Node::new(&MR_STARVATION, anomaly, symptom, TooFewMrs)
+                    .warning()
+                    .evidence([
+                        format!("The longest shortage lasted {}.", duration(sums.longest)),
+                        format!("Requests found no free MR {}.", count(sums.misses, "time")),
+                    ])
+            },
         )
-        .evidence([
-            failed,
-            "The call and its reply got through, so RDMA is not at fault.".into(),
-        ])
-        .next(next),
-        false => Finding::new(
-            &RPC_FAILED,
-            anomaly,
-            Place::Unknown,
-            format!("The client gave up on {request}: {reason}."),
-        )
-        .evidence([failed])
-        .next("Only a soft mount or a forced unmount gives up: see why the reply was late."),
-    })
+    }
+
+    fn stall(&self, anomaly: &Anomaly) -> Node {
+        let late = self
+            .server
+            .episodes
+            .get(anomaly)
+            .map(|own| own.late.clone())
+            .unwrap_or_default();
+        let sleeps_on = |queue| {
+            late.sampled
+                .as_ref()
+                .is_some_and(|own| own.queues.contains_key(queue))
+        };
+        let stall = Stall {
+            late: Some(late.count),
+            waiter: late.waiter.map(|own| self.nfs.waiter(own)),
+            ..Stall::of("RPC")
+        };
+        let stall = match &late.sampled {
+            _ if late.deferred.is_some() || (sleeps_on("delayq") && !sleeps_on("xprt_pending")) => {
+                stall.because(TryLater)
+            }
+            Some(sampled) if !sampled.connected => stall.because(NoAnswer),
+            Some(_) if !sleeps_on("xprt_pending") => stall.because(HeldInClient),
+            _ => stall,
+        };
+        let queues = late.sampled.as_ref().map(|sampled| {
+            let queues = Vec::from_iter(
+                sampled
+                    .queues
+                    .iter()
+                    .map(|(queue, n)| format!("{n} on {queue}")),
+            );
+            let (is, not) = (
+                if anomaly.ongoing { "is" } else { "was" },
+                if sampled.connected { "" } else { "not " },
+            );
+            format!(
+                "The transport {is} {not}connected. Waiting: {}.",
+                queues.join(", ")
+            )
+        });
+        stall.explain(self.model, anomaly).evidence(queues)
+    }
+
+    fn failure(&self, anomaly: &Anomaly) -> Option<Node> {
+        let failed = self.server.episodes.get(anomaly)?.failed.as_ref()?;
+        let (kind, cause): (_, Cause) = match failed.status {
+            _ if !failed.answered => (&RPC_FAILED, GaveUp.into()),
+            status::ENOSPC | status::EDQUOT => (&SERVER_ERROR, ExportFull.into()),
+            status if status::lost_state(status).is_some() => (&SERVER_ERROR, StateLost.into()),
+            _ => (&SERVER_ERROR, ServerError.into()),
+        };
+        let times = (anomaly.count > 1)
+            .then(|| format!("{} failed with this error.", count(anomaly.count, "RPC")));
+        Some(Node::noticed(kind, anomaly, cause).evidence(times))
+    }
 }

@@ -3,23 +3,19 @@
 //! When the server's device acknowledged a call, from the client's own events.
 
 use super::events::{Completion, PostSend};
-use super::rpcs::{Task, MAX_RPCS};
-use foldhash::HashMap;
+use super::rpcs::Task;
+use crate::model::Requests;
 
 /// The signalled Sends that have not completed, by queue and id, each with its time and its RPC.
 #[derive(Default)]
-pub struct Sends(HashMap<(u32, u32), (u64, Task)>);
+pub struct Sends(Requests<(u32, u32), (u64, Task)>);
 
 impl Sends {
     #[inline]
     pub fn post(&mut self, now: u64, event: PostSend) {
-        if self.0.len() >= MAX_RPCS {
-            self.forget();
-        }
         if event.signaled != 0 {
             let task = (event.client_id, event.task_id);
-            self.0
-                .insert((event.cq_id, event.completion_id), (now, task));
+            self.0.add((event.cq_id, event.completion_id), (now, task));
         }
     }
 

@@ -2,12 +2,12 @@
 
 //! What is known of one server, and the anomalies of its RPCs and connections.
 
-use super::outage::{self, Outages, Recovery};
+use super::outage::{Outages, Recovery};
 use super::rpcs::Rpc;
 use super::sampler::RpcQueue;
 use super::status::{self, Answer, ETIMEDOUT, INTERRUPTED};
 use crate::decode::Provider;
-use crate::model::{Model, Severity, Slot, Subject, Test, Waiting};
+use crate::model::{AnomalyKind, Details, Model, Severity, Slot, Split, Subject, Waiting};
 use crate::storage::{self, Profiler, Request};
 use crate::units::{self, duration, errno, SECOND};
 use serde::Serialize;
@@ -33,6 +33,38 @@ pub struct Breaks {
     pub abandoned: bool,
 }
 
+impl Breaks {
+    pub fn add(&mut self, later: &Self) {
+        self.first = self.first.take().or_else(|| later.first.clone());
+        (self.count, self.down) = (
+            self.count + later.count,
+            self.down.saturating_add(later.down),
+        );
+        (self.mrs, self.flushes) = (
+            self.mrs.saturating_add(later.mrs),
+            self.flushes + later.flushes,
+        );
+        self.abandoned = later.abandoned;
+        for (reason, times) in later
+            .reasons
+            .iter()
+            .take(MAX_RECOVERIES.saturating_sub(self.reasons.len()))
+        {
+            *self.reasons.entry(reason.clone()).or_default() += times;
+        }
+    }
+}
+
+/// What is kept of an anomaly. Each kind of anomaly has a use for one member.
+#[derive(Default)]
+pub struct Episode {
+    pub breaks: Breaks,
+    pub shortages: Shortages,
+    pub attempts: Option<Attempts>,
+    pub failed: Option<Failed>,
+    pub late: Late,
+}
+
 /// The shortages of MRs of an episode.
 #[derive(Default)]
 pub struct Shortages {
@@ -53,18 +85,19 @@ pub struct Attempts {
 
 /// The first RPC of an episode that failed.
 pub struct Failed {
-    pub request: String,
     pub status: i64,
     /// Whether the server said so, as opposed to the client giving up.
     pub answered: bool,
 }
 
 /// What was known of the oldest RPC of a long wait.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Late {
+    /// The most that were late at one time.
+    pub count: u64,
     pub sampled: Option<RpcQueue>,
-    /// How long it took until the server's device had acknowledged it.
-    pub delivered_after: Option<u64>,
+    /// Its RPC client, and the thread that submitted it.
+    pub waiter: Option<(u32, Option<u32>)>,
     /// The status with which the server kept putting it off.
     pub deferred: Option<i64>,
 }
@@ -120,6 +153,7 @@ pub struct Server {
     pub slot: Slot,
     pub subject: Subject,
     pub profiler: Profiler,
+    pub episodes: Details<Episode>,
     pub regions: Regions,
     pub outages: Outages,
     pub starving_since: Option<u64>,
@@ -148,6 +182,7 @@ impl Server {
             slot,
             subject,
             profiler: Profiler::default(),
+            episodes: Details::default(),
             regions: Regions {
                 peer,
                 ..Regions::default()
@@ -167,11 +202,10 @@ impl Server {
         }
     }
 
-    pub fn shortage<'a>(&self, model: &'a mut Model, age: u64) -> &'a mut Shortages {
+    pub fn shortage(&mut self, model: &mut Model, age: u64) -> &mut Shortages {
         let text = || "The client ran out of memory regions (MRs).".into();
-        model
-            .notice(self.slot, (Test::Shortage, ""), age, text)
-            .detail_or(Shortages::default)
+        let anomaly = model.notice(self.slot, (AnomalyKind::Shortage, ""), age, text);
+        &mut self.episodes.entry(anomaly, Episode::default).shortages
     }
 
     /// Counts a shortage that has ended after `wait`.
@@ -198,7 +232,7 @@ impl Server {
         if self.starving_since.take().is_some() {
             model.anomalies.close(
                 &model.lives[self.slot].subject,
-                Test::Shortage,
+                AnomalyKind::Shortage,
                 Some(model.now),
             );
         }
@@ -211,17 +245,21 @@ impl Server {
         if self.reached && self.last_attempt.is_some_and(is_recent) {
             let subject = &model.lives[self.slot].subject;
             model.anomalies.amend(subject, |anomaly| {
-                anomaly.ongoing |= anomaly.test == Test::NeverConnected && !anomaly.survived;
+                anomaly.ongoing |= anomaly.kind == AnomalyKind::NeverConnected && !anomaly.survived;
             });
         }
-        let anomaly = model.notice(self.slot, (Test::NeverConnected, ""), age, text);
+        let anomaly = model.notice(self.slot, (AnomalyKind::NeverConnected, ""), age, text);
         let (reached, now) = (self.reached, anomaly.end);
         anomaly.ongoing = true;
-        let attempts = anomaly.detail_or(|| Attempts {
-            error,
-            count: 0,
-            reached,
-        });
+        let attempts = self
+            .episodes
+            .entry(anomaly, Episode::default)
+            .attempts
+            .get_or_insert(Attempts {
+                error,
+                count: 0,
+                reached,
+            });
         // Each RPC that waited for an attempt tells of it too.
         if self
             .last_attempt
@@ -242,7 +280,7 @@ impl Server {
 
     /// Counts an outage that has ended: with a new connection if `mended`, or else with the mount.
     pub fn count_outage(&mut self, model: &mut Model, mut recovery: Recovery, mended: bool) {
-        recovery.reason = outage::explain(&recovery).0;
+        recovery.reason = recovery.explain().0;
         let (down, subject) = (recovery.duration_ns, model.lives[self.slot].subject.clone());
         let end = recovery.time_ns.saturating_add(down);
         model
@@ -265,23 +303,23 @@ impl Server {
         let text = || "The connection broke.".into();
         let anomaly = model.anomalies.notice(
             &subject,
-            (Test::ConnectionEnded, ""),
+            (AnomalyKind::ConnectionEnded, ""),
             (recovery.time_ns, end),
             text,
         );
         anomaly.ongoing = false;
-        let breaks = anomaly.detail_or(Breaks::default);
-        breaks.first.get_or_insert_with(|| recovery.clone());
-        (breaks.count, breaks.down) = (breaks.count + 1, breaks.down.saturating_add(down));
-        (breaks.mrs, breaks.flushes) = (
-            breaks.mrs.saturating_add(recovery.mrs),
-            breaks.flushes + recovery.flushes,
-        );
-        breaks.abandoned = !mended;
-        if breaks.reasons.len() < MAX_RECOVERIES {
-            *breaks.reasons.entry(recovery.reason.clone()).or_default() += 1;
-        }
-
+        self.episodes
+            .entry(anomaly, Episode::default)
+            .breaks
+            .add(&Breaks {
+                first: Some(recovery.clone()),
+                count: 1,
+                down,
+                mrs: recovery.mrs,
+                flushes: recovery.flushes,
+                reasons: [(recovery.reason.clone(), 1)].into(),
+                abandoned: !mended,
+            });
         if mended {
             let regions = &mut self.regions;
             regions.recoveries += 1;
@@ -303,27 +341,28 @@ impl Server {
             .error
             .or(Some(status).filter(|status| INTERRUPTED.contains(status)));
         if let Some(anomaly) = model.took(slot, waited, error.is_none(), || rpc.describe()) {
-            let late = anomaly.detail_or(Late::default);
-            late.delivered_after = late
-                .delivered_after
-                .or(rpc.delivered.map(|time| time.saturating_sub(rpc.start)));
+            let delivered = rpc.delivered.map(|time| time.saturating_sub(rpc.start));
+            anomaly.wait.delivered_after = anomaly.wait.delivered_after.or(delivered);
+            let late = &mut self.episodes.entry(anomaly, Episode::default).late;
+            late.waiter
+                .get_or_insert((client, rpc.origin.map(|origin| origin.thread)));
         }
         match error {
             Some(error) if INTERRUPTED.contains(&error) => model.lives[slot].recent.flushes += 1,
             Some(error) if rpc.sent.is_none() && !self.reached => {
                 self.attempt_failed(model, error, latency);
-                model
-                    .anomalies
-                    .close(&model.lives[slot].subject, Test::NeverConnected, None);
+                model.anomalies.close(
+                    &model.lives[slot].subject,
+                    AnomalyKind::NeverConnected,
+                    None,
+                );
             }
             Some(error) => {
                 let failed = (rpc.describe(), model.now - rpc.start);
                 self.rpc_failed(model, failed, error, rpc.is_denied())
             }
             None => {
-                let traffic = &mut model.lives[slot].recent;
-                (traffic.ops, traffic.bytes) =
-                    (traffic.ops + 1, traffic.bytes.saturating_add(rpc.bytes));
+                model.lives[slot].recent.count(rpc.bytes);
                 if let Some(operation) = rpc.name {
                     let request = Request {
                         operation,
@@ -353,18 +392,26 @@ impl Server {
         answered: bool,
     ) {
         let cause = format!("errno {}", status.unsigned_abs());
-        let text = || format!("{request} failed: {}", status::failure(status).0);
-        model.lives[self.slot].recent.errors += 1;
-        model.mark(self.slot, latency, Some(Severity::Error), text);
-        model
-            .notice(self.slot, (Test::RequestFailed, &cause), latency, || {
-                format!("The {}.", text())
-            })
-            .detail_or(|| Failed {
-                request: request.clone(),
-                status,
-                answered,
-            });
+        let text = match answered {
+            true => format!(
+                "The server failed the {request}: {}.",
+                status::failure(status)
+            ),
+            false => format!(
+                "The client gave up on the {request}: {}.",
+                status::failure(status)
+            ),
+        };
+        let anomaly = model.failed(
+            self.slot,
+            (AnomalyKind::RequestFailed, &cause),
+            latency,
+            text,
+        );
+        self.episodes
+            .entry(anomaly, Episode::default)
+            .failed
+            .get_or_insert(Failed { status, answered });
     }
 
     #[cold]
@@ -383,7 +430,8 @@ impl Server {
             let request = || deferral.request.clone();
             if let Some(anomaly) = model.took(self.slot, model.now - deferral.since, true, request)
             {
-                anomaly.detail_or(Late::default).deferred = Some(deferral.status);
+                self.episodes.entry(anomaly, Episode::default).late.deferred =
+                    Some(deferral.status);
             }
         }
         if answer == Answer::Failure {
@@ -392,7 +440,7 @@ impl Server {
     }
 
     #[inline]
-    fn split(&self, model: &Model, rpc: &Rpc, latency: u64) -> storage::Split {
+    fn split(&self, model: &Model, rpc: &Rpc, latency: u64) -> Split {
         let sent = rpc.sent.map_or(model.now, |(_, time)| time);
         let flight = rpc.replied.unwrap_or(model.now).saturating_sub(sent);
         // Recordings of the first release have only the queue pairs' sends, which are dear to find.
@@ -422,8 +470,17 @@ impl Server {
             .min()
     }
 
-    /// Tells the model of the oldest of `count` traced RPCs, or of the sampled ones.
-    pub fn look(&mut self, model: &mut Model, mut rpc: Option<&mut Rpc>, count: u64) {
+    /// Tells the model of the traced RPCs, or of the sampled ones.
+    pub fn look(
+        &mut self,
+        model: &mut Model,
+        mut oldest: Option<(u32, &mut Rpc)>,
+        (count, late): (u64, u64),
+    ) {
+        let waiter = oldest
+            .as_ref()
+            .map(|(client, rpc)| (*client, rpc.origin.map(|origin| origin.thread)));
+        let mut rpc = oldest.take().map(|(_, rpc)| rpc);
         let now = model.now;
         self.profiler.observe(model, self.slot);
         if self.last_send.0 == 0 {
@@ -461,11 +518,14 @@ impl Server {
             .as_ref()
             .filter(|d| waiting.as_ref().is_some_and(|w| w.request == d.request));
         if let Some(anomaly) = model.outstanding(self.slot, waiting) {
-            let late = anomaly.detail_or(Late::default);
-            late.sampled = self.sampled.clone().or(late.sampled.take());
-            late.delivered_after =
+            anomaly.wait.delivered_after =
                 rpc.and_then(|rpc| Some(rpc.delivered?.saturating_sub(rpc.start)));
-            late.deferred = deferred.map(|deferral| deferral.status);
+            let known = &mut self.episodes.entry(anomaly, Episode::default).late;
+            let sampled = self.sampled.as_ref().map_or(0, |queue| queue.waiting.count);
+            (known.count, known.waiter) =
+                (known.count.max(late).max(sampled), known.waiter.or(waiter));
+            known.sampled = self.sampled.clone().or(known.sampled.take());
+            known.deferred = deferred.map(|deferral| deferral.status).or(known.deferred);
         }
         if let Some(age) = self
             .starving_since
@@ -474,7 +534,7 @@ impl Server {
         {
             self.shortage(model, age);
             model
-                .notice(self.slot, (Test::Shortage, ""), age, String::new)
+                .notice(self.slot, (AnomalyKind::Shortage, ""), age, String::new)
                 .ongoing = true;
         }
         // A transport connects only for an RPC, so an outage holds only while one waits.
@@ -486,16 +546,20 @@ impl Server {
                     .anomalies
                     .notice(
                         &subject,
-                        (Test::ConnectionEnded, ""),
+                        (AnomalyKind::ConnectionEnded, ""),
                         (outage.time_ns, now),
                         text,
                     )
                     .ongoing = true;
             }
-            None => model.anomalies.close(&subject, Test::ConnectionEnded, None),
+            None => model
+                .anomalies
+                .close(&subject, AnomalyKind::ConnectionEnded, None),
         }
         if !in_use && self.last_attempt.is_some_and(|last| now - last > SECOND) {
-            model.anomalies.close(&subject, Test::NeverConnected, None);
+            model
+                .anomalies
+                .close(&subject, AnomalyKind::NeverConnected, None);
         }
     }
 }

@@ -4,11 +4,15 @@
 //! as the kernel's events do not tell them apart.
 
 use super::server::Server;
-use crate::model::{kind, Connection, Kind, Layer, Model};
+use crate::model::{kind, Connection, Kind, Layer, Model, Side};
 use crate::units;
 use foldhash::HashMap;
 
-pub const KIND: Kind = kind!("nfs", "NFS", Layer::Protocol("rpcrdma"));
+pub const KIND: Kind = kind!(
+    "nfs",
+    "NFS",
+    Layer::protocol("nfs", Side::Client, "rpcrdma")
+);
 
 /// An address and a port.
 pub type Address<'a> = [&'a [u8]; 2];
@@ -45,6 +49,7 @@ impl Servers {
         };
         let slot = model.open(Connection {
             peer: Some(addr),
+            port: port.parse().ok(),
             ..Connection::named(KIND, name.clone())
         })?;
         self.index.insert(self.key[..].into(), self.all.len());

@@ -8,6 +8,10 @@ use crate::units::errno;
 pub const INTERRUPTED: [i64; 2] = [-4, -512];
 /// What a task is woken with when its transport has connected: EAGAIN.
 pub const CONNECTED: i64 = -11;
+pub const ENOSPC: i64 = -28;
+pub const EDQUOT: i64 = -122;
+/// `NFS4ERR_GRACE`.
+pub const GRACE: i64 = -10013;
 pub const ECONNREFUSED: i64 = -111;
 pub const ETIMEDOUT: i64 = -110;
 pub const ENETUNREACH: i64 = -101;
@@ -19,7 +23,7 @@ pub const ENODEV: i64 = -19;
 /// What a server's answer says.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Answer {
-    /// It did the work, or gave the answer that an ordinary question can have.
+    /// It did the work, or gave an error of normal use, such as that a file does not exist.
     Ordinary,
     TryLater,
     Failure,
@@ -99,28 +103,24 @@ pub fn answer(status: i64, moves_data: impl FnOnce() -> bool) -> Answer {
     }
 }
 
-/// A failure in words, and what to check on the server.
-pub fn failure(status: i64) -> (String, &'static str) {
-    let restarted = |name| {
-        let text = format!("it has lost this client's state, as after a restart ({name})");
-        (
-            text,
-            "Look in the server's log for a restart or a failover, or for an expired lease.",
-        )
-    };
-    let look = "Look at the server's kernel log and at the exported file system.";
-    match status.saturating_neg() {
-        28 | 122 => (
-            errno(status),
-            "Free space, or raise the quota, in the exported file system.",
-        ),
-        10011 => restarted("NFS4ERR_EXPIRED"),
-        10022 => restarted("NFS4ERR_STALE_CLIENTID"),
-        10023 => restarted("NFS4ERR_STALE_STATEID"),
-        10033 => restarted("NFS4ERR_NO_GRACE"),
-        10052 => restarted("NFS4ERR_BADSESSION"),
-        10078 => restarted("NFS4ERR_DEADSESSION"),
-        number @ 512.. => (format!("NFS error {number}"), look),
-        _ => (errno(status), look),
+/// The name of a status that says that the server does not know the client.
+pub fn lost_state(status: i64) -> Option<&'static str> {
+    Some(match status.saturating_neg() {
+        10011 => "NFS4ERR_EXPIRED",
+        10022 => "NFS4ERR_STALE_CLIENTID",
+        10023 => "NFS4ERR_STALE_STATEID",
+        10033 => "NFS4ERR_NO_GRACE",
+        10052 => "NFS4ERR_BADSESSION",
+        10078 => "NFS4ERR_DEADSESSION",
+        _ => return None,
+    })
+}
+
+/// A failure in words.
+pub fn failure(status: i64) -> String {
+    match (lost_state(status), status.saturating_neg()) {
+        (Some(name), _) => name.into(),
+        (_, number @ 512..) => format!("NFS error {number}"),
+        _ => errno(status),
     }
 }

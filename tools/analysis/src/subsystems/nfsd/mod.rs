@@ -7,10 +7,11 @@ mod rules;
 mod sampler;
 mod state;
 
-use crate::diagnosis::{Case, Report};
-use crate::light::Rare;
+use crate::diagnosis::Node;
 use crate::model::Model;
-use crate::storage::{self, tasks::Tasks};
+use crate::report::Report;
+use crate::storage::tasks::Tasks;
+use crate::subsystem::Rare;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use events::*;
 use rdma_trace_host::sample::Sample;
@@ -67,6 +68,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     }],
     sampled: true,
     probe: Some(|| Box::<sampler::Sampler>::default()),
+    reasons: &[rules::REASONS],
     ..Descriptor::of::<Nfsd>("nfsd")
 };
 
@@ -84,12 +86,8 @@ impl Subsystem for Nfsd {
         self.look(model);
     }
 
-    fn explain(&self, case: &mut Case) {
-        rules::explain(case);
-    }
-
-    fn relate(&self, case: &mut Case) {
-        storage::tell_server_as_evidence(case, super::nfs::KIND, KIND);
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        rules::explain(self, model)
     }
 
     fn publish(&self, report: &mut Report) {
@@ -101,6 +99,6 @@ impl Subsystem for Nfsd {
                 |_| None,
             )
         });
-        storage::publish(report, profiles);
+        report.add_profiles(profiles);
     }
 }

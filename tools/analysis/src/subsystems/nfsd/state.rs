@@ -5,22 +5,31 @@
 use super::events::{Completion, FileIo, Post, Process, Taken, Thread};
 use super::sampler::Held;
 use crate::abi;
-use crate::model::{kind, Connection, Kind, Layer, Model, Severity, Slot, Test, Waiting};
-use crate::storage::{Interval, Name, Profiler, Request, Split, Sum};
+use crate::cause::Cause;
+use crate::diagnosis::statuses;
+use crate::model::{
+    kind, AnomalyKind, Connection, Details, Exchange, Kind, Layer, Model, Requests, Side, Slot,
+    Split, Waiting,
+};
+use crate::storage::{Interval, Name, Profiler, Request, Sum};
 use crate::units;
 use foldhash::HashMap;
 use std::net::SocketAddr;
 
-pub const KIND: Kind = kind!("nfsd", "NFS client", Layer::Protocol("rpcrdma"));
+pub const KIND: Kind = kind!(
+    "nfsd",
+    "NFS client",
+    Layer::protocol("nfs", Side::Server, "rpcrdma")
+);
 const ALL_CLIENTS: &str = "(all)";
-const MAX_CALLS: usize = 1 << 16;
 
-/// A kind of work request, and what the status of its completion means.
-type WorkKind = (&'static str, fn(u64) -> abi::Meaning);
-pub const RECEIVE: WorkKind = ("Receive", abi::status);
-pub const SEND: WorkKind = ("Send", abi::status);
-pub const READ: WorkKind = ("RDMA Read", abi::one_sided_status);
-pub const WRITE: WorkKind = ("RDMA Write", abi::one_sided_status);
+/// A kind of work request, and whether it takes no receive of the client's.
+type WorkKind = (&'static str, bool);
+
+pub const RECEIVE: WorkKind = ("Receive", false);
+pub const SEND: WorkKind = ("Send", false);
+pub const READ: WorkKind = ("RDMA Read", true);
+pub const WRITE: WorkKind = ("RDMA Write", true);
 
 /// What a request waits for, as an index into its split.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +45,15 @@ pub enum Stage {
 pub struct Late {
     pub stage: Stage,
     pub threads: Vec<Held>,
+}
+
+impl Late {
+    fn at(stage: Stage) -> Self {
+        Self {
+            stage,
+            threads: Vec::new(),
+        }
+    }
 }
 
 /// A completion queue and an id.
@@ -92,19 +110,21 @@ pub struct Nfsd {
     pub clients: Vec<Client>,
     by_address: HashMap<String, usize>,
     /// The client of each receive queue and send queue.
-    by_queue: HashMap<u32, usize>,
+    by_queue: Requests<u32, usize>,
     /// What belongs to no known client.
     pool: Option<Slot>,
     /// The calls that wait for a thread, by their Receives, and for the wire, by their Sends.
-    waiting: HashMap<Work, Call>,
-    replying: HashMap<Work, Call>,
+    waiting: Requests<Work, Call>,
+    replying: Requests<Work, Call>,
     /// Those whose data is being read, by XID, and the XID of each RDMA Read.
-    reading: HashMap<u32, Call>,
-    reads: HashMap<Work, u32>,
+    reading: Requests<u32, Call>,
+    reads: Requests<Work, u32>,
     /// What each thread has taken. It may turn out to be no call, but the reply to a callback.
     taken: HashMap<u32, Call>,
     serving: HashMap<u32, Call>,
     pub held: Vec<Held>,
+    pub lates: Details<Late>,
+    pub failures: Details<Cause>,
 }
 
 impl Nfsd {
@@ -113,14 +133,8 @@ impl Nfsd {
         if !event.succeeded() {
             return self.failed(model, event, RECEIVE);
         }
-        let count = self.waiting.len() + self.replying.len() + self.reads.len();
-        if count + self.by_queue.len() >= MAX_CALLS {
-            model.coverage.evicted += count as u64;
-            self.forget();
-        }
         let call = Call::new(model.now, event.cq_id);
-        self.waiting
-            .insert((event.cq_id, event.completion_id), call);
+        model.coverage.evicted += self.waiting.add((event.cq_id, event.completion_id), call);
     }
 
     #[inline]
@@ -135,8 +149,8 @@ impl Nfsd {
     pub fn reading(&mut self, model: &mut Model, event: Post) {
         let call = self.taken.remove(&event.common_pid);
         if let Some((call, xid)) = call.and_then(|call| Some((call, call.xid?))) {
-            self.reads.insert((event.cq_id, event.completion_id), xid);
-            self.reading.insert(xid, call.enter(model.now, Stage::Read));
+            self.reads.add((event.cq_id, event.completion_id), xid);
+            model.coverage.evicted += self.reading.add(xid, call.enter(model.now, Stage::Read));
         }
     }
 
@@ -183,9 +197,9 @@ impl Nfsd {
             return;
         };
         if !self.by_queue.contains_key(&call.queue) {
-            let client = self.client(model, event.addr);
-            self.by_queue
-                .extend(client.map(|client| (call.queue, client)));
+            if let Some(client) = self.client(model, event.addr) {
+                self.by_queue.add(call.queue, client);
+            }
         }
         call.request.operation = Name::new(event.procedure);
         self.serving
@@ -212,19 +226,16 @@ impl Nfsd {
             return;
         };
         if let Some(&client) = self.by_queue.get(&call.queue) {
-            self.by_queue.insert(event.cq_id, client);
+            self.by_queue.add(event.cq_id, client);
         }
         let call = call.enter(model.now, Stage::Reply);
         if let Some(xid) = call.xid {
             let inside =
                 [Stage::Thread, Stage::Service].map(|stage| call.request.split[stage as usize]);
             let span = (call.start, model.now);
-            model
-                .served
-                .add(crate::model::Exchange { xid, span, inside });
+            model.served.add(Exchange { xid, span, inside });
         }
-        self.replying
-            .insert((event.cq_id, event.completion_id), call);
+        model.coverage.evicted += self.replying.add((event.cq_id, event.completion_id), call);
     }
 
     #[inline]
@@ -253,16 +264,11 @@ impl Nfsd {
             let stage = stages
                 .into_iter()
                 .max_by_key(|&stage| request.split[stage as usize]);
-            anomaly.detail_or(|| Late {
-                stage: stage.unwrap_or(Stage::Service),
-                threads: Vec::new(),
-            });
+            self.lates
+                .entry(anomaly, || Late::at(stage.unwrap_or(Stage::Service)));
         }
-        let traffic = &mut model.lives[slot].recent;
-        (traffic.ops, traffic.bytes) =
-            (traffic.ops + 1, traffic.bytes.saturating_add(request.bytes));
         profiler.add(model, slot, &request);
-        model.succeeded(slot, request.latency, request.bytes, || {
+        model.answered(slot, request.latency, request.bytes, || {
             request.operation.to_string()
         });
     }
@@ -283,10 +289,7 @@ impl Nfsd {
             let all = Interval::count(model, *slot, profiler, sums);
             let waited = all.wait(model, *slot);
             if let Some(anomaly) = model.took(*slot, waited, true, || "request".into()) {
-                anomaly.detail_or(|| Late {
-                    stage: Stage::Service,
-                    threads: Vec::new(),
-                });
+                self.lates.entry(anomaly, || Late::at(Stage::Service));
             }
             let mut split = Split::default();
             split[Stage::Service as usize] = all.latency;
@@ -312,7 +315,12 @@ impl Nfsd {
     }
 
     /// A work request failed or was flushed, so its connection is ending.
-    pub fn failed(&mut self, model: &mut Model, event: Completion, (request, meaning): WorkKind) {
+    pub fn failed(
+        &mut self,
+        model: &mut Model,
+        event: Completion,
+        (request, is_one_sided): WorkKind,
+    ) {
         let (queue, work) = (event.cq_id, (event.cq_id, event.completion_id));
         let read = self
             .reads
@@ -327,18 +335,16 @@ impl Nfsd {
                 model.lives[self.clients[client].slot].recent.flushes += 1;
             }
         } else if let Some(slot) = self.slot_of(model, Some(queue)) {
-            let status = meaning(event.status.unwrap_or_default());
-            let text = || {
-                format!(
-                    "The server's {request} failed with {}: {}.",
-                    status.name, status.meaning
-                )
-            };
-            model.lives[slot].recent.errors += 1;
-            model.mark(slot, 0, Some(Severity::Error), text);
-            model
-                .notice(slot, (Test::RequestFailed, status.name), 0, text)
-                .attach(status);
+            let status = event.status.unwrap_or_default();
+            let (name, cause) = (
+                abi::status(status),
+                statuses::explain(status, is_one_sided).1,
+            );
+            let text = format!("The server's {request} failed with {name}.");
+            self.failures.set(
+                model.failed(slot, (AnomalyKind::RequestFailed, name), 0, text),
+                cause,
+            );
         }
     }
 
@@ -394,7 +400,7 @@ impl Nfsd {
                 thread.age_ns,
                 Stage::Service,
                 true,
-                &|| thread.operation.clone(),
+                &|| "request".into(),
             );
         }
         let unknown = oldest.pop().flatten();
@@ -406,10 +412,7 @@ impl Nfsd {
         for (slot, oldest) in slots.chain(pool.map(|slot| (slot, unknown))) {
             let (waiting, stage) = oldest.unzip();
             if let Some((anomaly, stage)) = model.outstanding(slot, waiting).zip(stage) {
-                let late = anomaly.detail_or(|| Late {
-                    stage,
-                    threads: Vec::new(),
-                });
+                let late = self.lates.entry(anomaly, || Late::at(stage));
                 if !self.held.is_empty() {
                     late.threads.clone_from(&self.held);
                 }

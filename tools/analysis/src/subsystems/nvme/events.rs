@@ -7,8 +7,9 @@ use crate::storage::Name;
 use trace_dat::Field;
 
 pub const FABRICS: u8 = 0x7f;
-/// The type of a Fabrics command.
+/// The types of a Fabrics command.
 pub const CONNECT: u8 = 1;
+pub const PROPERTY_SET: u8 = 0;
 pub const WRITE: u8 = 1;
 const READ: u8 = 2;
 /// What Linux completes the commands of a lost connection with.

@@ -2,18 +2,23 @@
 
 //! The host's controllers, and the anomalies of their commands and connections.
 
-use super::events::{self, Done, Sent, Setup, CONNECT, FABRICS, PATH_ERRORS, WRITE};
+use super::events::{self, Done, Sent, Setup, CONNECT, FABRICS, PATH_ERRORS, PROPERTY_SET, WRITE};
 use super::sampler::{Controller as Sampled, CONTROLLERS, OTHERS, TASKS};
-use crate::light;
-use crate::model::{kind, Connection, Kind, Layer, Model, Severity, Slot, Subject, Test, Waiting};
+use crate::model::{
+    kind, AnomalyKind, Connection, Kind, Layer, Model, Requests, Severity, Side, Slot, Subject,
+    Waiting, ECHO_WINDOW,
+};
 use crate::storage::{self, tasks::Tasks, Profile, Profiler, Request, Shares};
 use crate::units;
 use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
 use std::collections::{btree_map::Entry, BTreeMap, VecDeque};
 
-pub const KIND: Kind = kind!("nvme", "NVMe", Layer::Protocol("nvme_rdma"));
-const MAX_COMMANDS: usize = 1 << 16;
+pub const KIND: Kind = kind!(
+    "nvme",
+    "NVMe",
+    Layer::protocol("nvme", Side::Client, "nvme_rdma")
+);
 /// The profiles of controllers that are gone.
 const MAX_ENDED: usize = 64;
 /// Linux's target takes this much data within a command, and fetches more with an RDMA Read.
@@ -21,17 +26,12 @@ const INLINE_DATA: u64 = 4096;
 /// Where no sample says.
 const BLOCK_SIZE: u64 = 512;
 
-/// Whether the target's device acknowledged the oldest command of a long wait.
-pub struct Delivered(pub bool);
-
-/// The commands that a lost connection cancelled.
-pub struct Cancelled(pub u64);
-
 struct Command {
     start: u64,
     request: Request,
     is_write: bool,
-    is_connect: bool,
+    /// Its type, if it is a Fabrics command.
+    fabrics: Option<u8>,
 }
 
 impl Command {
@@ -51,7 +51,7 @@ struct Controller {
     slot: Slot,
     subject: Subject,
     /// By queue and id.
-    commands: HashMap<(u32, u32), Command>,
+    commands: Requests<(u32, u32), Command>,
     /// The id and the time of the command whose acknowledgement is being timed.
     timed: Option<(u32, u64)>,
     /// When the latest such command was issued and acknowledged.
@@ -59,6 +59,9 @@ struct Controller {
     /// Whether it has been connected.
     reached: bool,
     down_since: Option<u64>,
+    /// Whether it has sent a Connect since it went down, and whether it was shut down in good order.
+    is_connecting: bool,
+    was_shut_down: bool,
     /// The latest sample, and since when its namespaces have completed nothing.
     sampled: Option<(Sampled, u64)>,
     profiler: Profiler,
@@ -68,41 +71,57 @@ impl Controller {
     /// Its connection has ended, or is still down.
     fn broke(&mut self, model: &mut Model, cancelled: u64) {
         let age = model.now - *self.down_since.get_or_insert(model.now);
-        let anomaly = model.notice(self.slot, (Test::ConnectionEnded, ""), age, || {
+        let anomaly = model.notice(self.slot, (AnomalyKind::ConnectionEnded, ""), age, || {
             "The connection broke.".into()
         });
         anomaly.ongoing = true;
-        anomaly.detail_or(|| Cancelled(0)).0 += cancelled;
+        anomaly.amount += cancelled;
+    }
+
+    /// The target has accepted a change of the controller's configuration. Outside a connect, the
+    /// host makes that only to disable it, just after it has cancelled the commands in flight.
+    fn configured(&mut self, model: &mut Model) {
+        let is_new = self
+            .down_since
+            .is_none_or(|since| model.now - since < ECHO_WINDOW);
+        if self.reached && !self.is_connecting && is_new {
+            self.broke(model, 0);
+            let age = model.now - self.down_since.unwrap_or(model.now);
+            model.notice(self.slot, (AnomalyKind::ShutDown, ""), age, || {
+                "The controller was shut down.".into()
+            });
+            self.was_shut_down = true;
+        }
     }
 
     fn connected(&mut self, model: &mut Model) {
-        self.reached = true;
+        (self.reached, self.is_connecting) = (true, false);
+        let is_fault = !std::mem::take(&mut self.was_shut_down);
         if let Some(since) = self.down_since.take() {
             let down = model.now - since;
             model
                 .anomalies
-                .close(&self.subject, Test::ConnectionEnded, Some(model.now));
-            model.survived(self.slot, Test::ConnectionEnded);
-            model.lives[self.slot].recent.errors += 1;
+                .close(&self.subject, AnomalyKind::ConnectionEnded, Some(model.now));
+            model.survived(self.slot, AnomalyKind::ConnectionEnded);
+            model.lives[self.slot].recent.errors += u64::from(is_fault);
             let text = || format!("disconnected for {}", units::duration(down));
-            model.mark(self.slot, down, Some(Severity::Error), text);
+            model.mark(self.slot, down, is_fault.then_some(Severity::Error), text);
         }
     }
 
-    fn delivered(&self, start: u64) -> Delivered {
-        Delivered(self.last_send.is_some_and(|(issued, _)| issued >= start))
+    /// How long it took until the target's device had acknowledged a command, if that is known.
+    fn delivered(&self, start: u64) -> Option<u64> {
+        self.last_send
+            .filter(|&(issued, _)| issued >= start)
+            .map(|(issued, done)| done - issued)
     }
 
-    fn refused(&mut self, model: &mut Model, test: Test, request: &str, code: u64) {
-        let text = || {
-            format!(
-                "The target failed the {request}: {}.",
-                events::meaning(code)
-            )
-        };
-        model.lives[self.slot].recent.errors += 1;
-        model.mark(self.slot, 0, Some(Severity::Error), text);
-        model.notice(self.slot, (test, &format!("{code:#x}")), 0, text);
+    fn refused(&mut self, model: &mut Model, kind: AnomalyKind, request: &str, code: u64) {
+        let text = format!(
+            "The target failed the {request}: {}.",
+            events::meaning(code)
+        );
+        model.failed(self.slot, (kind, &format!("{code:#x}")), 0, text);
     }
 
     #[inline]
@@ -120,26 +139,19 @@ impl Controller {
         };
         self.profiler.add(model, slot, &request);
         if !error {
-            let traffic = &mut model.lives[slot].recent;
-            (traffic.ops, traffic.bytes) =
-                (traffic.ops + 1, traffic.bytes.saturating_add(request.bytes));
-            model.succeeded(slot, latency, request.bytes, || {
+            model.answered(slot, latency, request.bytes, || {
                 request.operation.to_string()
             });
         }
     }
 
     fn look(&mut self, model: &mut Model) {
-        let oldest = self
+        let commands = self
             .commands
             .iter()
-            .min_by_key(|(_, command)| command.start);
-        let traced = oldest.map(|(&(qid, _), command)| Waiting {
-            count: self.commands.len() as u64,
-            age_ns: model.now - command.start,
-            at_least: false,
-            request: command.describe(qid),
-        });
+            .map(|(&(qid, _), command)| (command.start, (qid, command)));
+        let (traced, oldest) =
+            Waiting::of(model.now, commands, |(qid, command)| command.describe(*qid)).unzip();
         let busy = self.sampled.as_ref().filter(|(own, _)| own.in_flight > 0);
         let sampled = busy.map(|(own, since)| Waiting {
             count: own.in_flight,
@@ -155,7 +167,8 @@ impl Controller {
             .chain(sampled)
             .max_by_key(|own| own.age_ns);
         if let Some(anomaly) = model.outstanding(self.slot, waiting) {
-            anomaly.attach(self.delivered(oldest.map_or(u64::MAX, |(_, command)| command.start)));
+            anomaly.wait.delivered_after =
+                oldest.and_then(|(_, command)| self.delivered(command.start));
         }
         self.profiler.observe(model, self.slot);
     }
@@ -211,11 +224,13 @@ impl Host {
             let controller = Controller {
                 slot,
                 subject: model.lives[slot].subject.clone(),
-                commands: HashMap::default(),
+                commands: Requests::default(),
                 timed: None,
                 last_send: None,
                 reached: false,
                 down_since: None,
+                is_connecting: false,
+                was_shut_down: false,
                 sampled: None,
                 profiler: Profiler::default(),
             };
@@ -238,11 +253,9 @@ impl Host {
         let Some(controller) = self.find(model, event.ctrl_id) else {
             return;
         };
-        if controller.commands.len() >= MAX_COMMANDS {
-            model.coverage.evicted += controller.commands.drain().count() as u64;
-        }
-        let is_connect = event.opcode == FABRICS && event.fctype == CONNECT;
-        if is_connect && event.qid == 0 && controller.reached {
+        let fabrics = (event.opcode == FABRICS).then_some(event.fctype);
+        if fabrics == Some(CONNECT) && event.qid == 0 && controller.reached {
+            controller.is_connecting = true;
             controller.broke(model, 0);
         }
         // Queues use the same ids, so a second command with this one's spoils the timing.
@@ -259,9 +272,9 @@ impl Host {
                 ..Request::default()
             },
             is_write: event.opcode == WRITE,
-            is_connect,
+            fabrics,
         };
-        controller.commands.insert((event.qid, event.cid), command);
+        model.coverage.evicted += controller.commands.add((event.qid, event.cid), command);
     }
 
     #[inline]
@@ -298,10 +311,14 @@ impl Host {
                 .take_if(|timed| *timed == (event.cid, command.start));
             if let Some(anomaly) = model.took(slot, model.now - command.start, code == 0, describe)
             {
-                anomaly.detail_or(|| controller.delivered(command.start));
+                anomaly.wait.delivered_after = anomaly
+                    .wait
+                    .delivered_after
+                    .or(controller.delivered(command.start));
             }
         }
-        let is_connect = command.as_ref().is_some_and(|own| own.is_connect);
+        let fabrics = command.as_ref().and_then(|own| own.fabrics);
+        let is_connect = fabrics == Some(CONNECT);
         match code {
             _ if PATH_ERRORS.contains(&code) => {
                 model.lives[slot].recent.flushes += 1;
@@ -311,14 +328,15 @@ impl Host {
                 }
             }
             0 if is_connect && event.qid != 0 => controller.connected(model),
+            0 if fabrics == Some(PROPERTY_SET) => controller.configured(model),
             1.. if is_connect => {
-                controller.refused(model, Test::NeverConnected, "Connect command", code)
+                controller.refused(model, AnomalyKind::NeverConnected, "Connect command", code)
             }
             // A host asks for features that a target may lack.
             _ if event.qid == 0 => {}
             _ => {
                 if code != 0 {
-                    controller.refused(model, Test::RequestFailed, &describe(), code);
+                    controller.refused(model, AnomalyKind::RequestFailed, &describe(), code);
                 }
                 if let Some(command) = &command {
                     controller.answered(model, command, code != 0);
@@ -361,17 +379,22 @@ impl Host {
             let down = ["resetting", "connecting"].contains(&&*sampled.state);
             if down && twice && sampled.block_size > 0 || down && controller.down_since.is_some() {
                 controller.broke(model, 0);
-            } else if sampled.state == "live" && (twice || controller.down_since.is_none()) {
+            } else if sampled.state == "live"
+                && controller
+                    .down_since
+                    .is_none_or(|since| twice && since < before)
+            {
                 controller.connected(model);
             }
             for disk in was.iter().flat_map(|(own, _)| own.lost_disks(&sampled)) {
-                model.notice(controller.slot, (Test::DeviceEvent, "namespace"), 0, || {
-                    format!(
-                        "The namespace {disk} was removed, though the controller stayed connected."
-                    )
-                });
+                model.notice(
+                    controller.slot,
+                    (AnomalyKind::DeviceEvent, "namespace"),
+                    0,
+                    || format!("The namespace {disk} was removed."),
+                );
             }
-            if let Some((was, _)) = was.as_ref().filter(|_| light::is_on(model)) {
+            if let Some((was, _)) = was.as_ref().filter(|_| model.host.is_light) {
                 let traffic = &mut model.lives[controller.slot].recent;
                 let add = |sum: u64, now: u64, then| sum.saturating_add(now.saturating_sub(then));
                 traffic.ops = add(traffic.ops, sampled.completed, was.completed);

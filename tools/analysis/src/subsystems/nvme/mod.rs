@@ -10,11 +10,11 @@ mod rules;
 mod sampler;
 mod target;
 
-use crate::diagnosis::{Case, Report};
+use crate::diagnosis::Node;
 use crate::kprobe::{Fetch, Kprobe, Origin};
-use crate::light::Rare;
 use crate::model::Model;
-use crate::storage;
+use crate::report::Report;
+use crate::subsystem::Rare;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use backlog::Event;
 use events::*;
@@ -91,6 +91,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     ],
     sampled: true,
     probe: Some(|| Box::new(sampler::Sampler::with_tasks())),
+    reasons: &[rules::REASONS],
     ..Descriptor::of::<Nvme>("nvme")
 };
 
@@ -123,12 +124,8 @@ impl Subsystem for Nvme {
         self.target.look(model);
     }
 
-    fn explain(&self, case: &mut Case) {
-        rules::explain(case);
-    }
-
-    fn relate(&self, case: &mut Case) {
-        storage::tell_server_as_evidence(case, host::KIND, target::KIND);
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        rules::explain(model)
     }
 
     fn caveats(&self, _: &Model) -> Vec<String> {
@@ -137,9 +134,6 @@ impl Subsystem for Nvme {
 
     fn publish(&self, report: &mut Report) {
         let hosts = self.host.profiles(&rules::HOST_SHARES);
-        storage::publish(
-            report,
-            hosts.chain(self.target.profiles(&rules::TARGET_SHARES)),
-        );
+        report.add_profiles(hosts.chain(self.target.profiles(&rules::TARGET_SHARES)));
     }
 }

@@ -2,157 +2,206 @@
 
 //! What is wrong with an NVMe controller.
 
-use super::host::{self, Cancelled, Delivered};
-use super::target;
-use crate::catalogue::{COMPLETION_ERROR, CONNECT_FAILED, DISCONNECT, STALL};
-use crate::diagnosis::{Case, Finding, Place, CHECK_PATH, RECORD_PEER};
-use crate::model::{Anomaly, Test};
+use super::{host, target};
+use crate::catalogue::{COMPLETION_ERROR, CONNECT_FAILED, DEVICE_CHANGED, DISCONNECT};
+use crate::cause::causes;
+use crate::diagnosis::waits::{SlowServer, SlowWire, SlowWireOrServer, Stall};
+use crate::diagnosis::{Node, MAX_RECOVERY};
+use crate::model::{Anomaly, AnomalyKind, Model};
 use crate::storage::{self, Share};
-use crate::subsystems::device::DEVICE_CHANGED;
-use crate::units::{count, duration};
+use crate::units::{count, duration, list, MILLISECOND};
 
-const CHECK_BACKEND: &str = "On the target, look at the device or file behind the namespace: \
-    iostat -x, and the kernel log.";
-const CHECK_TARGET: &str = "See whether the target is up and its port still offers the subsystem, \
-    and read both kernel logs: nvme names a timeout or a failed keep-alive there.";
+causes! { here, peer;
+    /// An NVMe controller lost its connection, after a timeout, a failed keep-alive or a close by the
+    /// target. It is a warning if I/O went on by another path to the same subsystem.
+    ControllerLost = "controller_lost" at FabricOrPeer as BREAK;
+    says "Nothing shows whether {peer} or the path failed.";
+    cure "See whether the target on {peer} is up and still offers the subsystem. The kernel log \
+          of {here} names a timeout or a failed keep-alive.";
 
-/// No event shows a command before it is issued.
-const QUEUE: Share = Share {
-    name: "queue",
-    label: "this host's queues",
-    place: Place::ThisHost,
-    next: "",
-};
+    /// The host disabled an NVMe controller in good order, while the target still answered. Recovery
+    /// from an error does not do that.
+    ControllerShutDown = "controller_shut_down" at ThisHost as DELIBERATE;
+    says "{here} shut it down in good order, as nvme reset and nvme disconnect do.";
+    cure "See in the kernel log of {here} why it has not come back as quickly as it should.";
 
-/// In the order of [`storage::client_split`].
+    /// An NVMe controller was briefly down or lost a namespace, at a time from which events are
+    /// missing. It is a note unless I/O suffered.
+    ControllerUnseen = "controller_unseen" at Unknown as BREAK;
+    says "Events are missing from that time, so it may have been reset or disconnected on purpose.";
+    cure "Read the kernel log of {here} from that time.";
+
+    /// The target refused the Connect command.
+    NqnRefused = "nqn_refused" at Peer as LIKELY;
+    says "The target answered, so RDMA is not at fault.";
+    cure "Compare the NQNs with those that the port of {peer} offers and allows: nvme discover.";
+
+    /// The target answered a command with an error.
+    CommandFailed = "command_failed" at Peer as LIKELY.reaching(Reach::Signs);
+    says "The target answered, so RDMA is not at fault.";
+    cure "On {peer}, look at the device or file behind the namespace: iostat -x, and the kernel \
+          log.";
+
+    /// An NVMe target on this host answered a command with an error.
+    BackendFailed = "backend_failed" at ThisHost as SIGN.following(Behind::Service);
+    says "The error is that of the namespace or its storage.";
+    cure "On {here}, look at the device or file behind the namespace, and the kernel log.";
+
+    /// A namespace went away while its controller stayed connected.
+    NamespaceRemoved = "namespace_removed" at Peer as LIKELY.following(Behind::Service);
+    says "The controller stayed connected, so {peer} withdrew it.";
+    cure "See whether {peer} still has the namespace enabled: nvme list-ns.";
+
+    /// An NVMe target's commands are slow or held. Its events do not tell its storage from its RDMA Reads.
+    TargetSlow { time: u64 = 300 * MILLISECOND }
+        = "target_slow" at Unknown as BREAK.reaching(Reach::Service);
+    says "{} of that went to the target's storage and RDMA Reads.", duration(time);
+    cure "On {here}, look at the device or file behind the namespace: iostat -x, and the kernel \
+          log.";
+}
+
+/// In the order of [`storage::client_split`]. No event shows a command before it is issued.
 pub static HOST_SHARES: [Share; 4] = [
-    QUEUE,
-    Share {
-        name: "wire",
-        label: "the wire",
-        place: Place::Fabric,
-        next: CHECK_PATH,
-    },
-    Share {
-        name: "server",
-        label: "the target",
-        place: Place::Peer,
-        next: CHECK_BACKEND,
-    },
-    Share {
-        name: "wire_or_server",
-        label: "the wire or the target",
-        place: Place::FabricOrPeer,
-        next: RECORD_PEER,
-    },
+    Share::new("queue", "the host's queues", |time| {
+        SlowWireOrServer { time }.into()
+    }),
+    Share::new("wire", "the wire", |time| SlowWire { time }.into()),
+    Share::new("server", "the target", |time| SlowServer { time }.into()),
+    Share::new("wire_or_server", "the wire or the target", |time| {
+        SlowWireOrServer { time }.into()
+    }),
 ];
 
 pub static TARGET_SHARES: [Share; 2] = [
-    QUEUE,
-    Share {
-        name: "service",
-        label: "the storage and RDMA Reads",
-        place: Place::Unknown,
-        next: CHECK_BACKEND,
-    },
+    Share::new("queue", "the host's queues", |time| {
+        TargetSlow { time }.into()
+    }),
+    Share::new("service", "the storage and RDMA Reads", |time| {
+        TargetSlow { time }.into()
+    }),
 ];
 
-pub fn explain(case: &mut Case) {
-    for mut anomalies in case.by_connection(host::KIND) {
-        let mut findings = Vec::<Finding>::new();
-        anomalies.sort_by_key(|anomaly| anomaly.test != Test::ConnectionEnded);
-        for anomaly in anomalies {
-            let is_cause = |outage: &&mut Finding| {
-                outage.kind == DISCONNECT.name && outage.is_near(anomaly.start, anomaly.end)
-            };
-            match (anomaly.test, findings.iter_mut().find(is_cause)) {
-                (Test::ConnectionEnded, _) => findings.extend(outage(anomaly)),
-                (Test::WaitedTooLong, Some(outage)) if !is_delivered(anomaly) => {
-                    outage.cite(anomaly)
-                }
-                (Test::WaitedTooLong, _) => findings.push(stall(anomaly)),
-                (Test::DeviceEvent, _) => findings.push(removal(anomaly)),
-                (Test::Slow, _) => {
-                    findings.extend(storage::slow(anomaly, "The controller", &HOST_SHARES))
-                }
-                _ => findings.push(refusal(anomaly, Place::Peer)),
-            }
-        }
-        case.add(findings);
+pub fn explain(model: &Model) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    for anomalies in model.anomalies.by_connection(host::KIND).into_values() {
+        nodes.extend(
+            anomalies
+                .iter()
+                .filter_map(|anomaly| of_host(model, anomaly, &anomalies)),
+        );
     }
-    for anomaly in case.open(|anomaly| anomaly.connection().kind == target::KIND) {
-        case.add(match anomaly.test {
-            Test::WaitedTooLong => Some(stall(anomaly)),
-            Test::Slow => storage::slow(anomaly, "The target", &TARGET_SHARES),
-            _ => Some(refusal(anomaly, Place::ThisHost)),
+    for anomaly in model
+        .anomalies
+        .by_connection(target::KIND)
+        .into_values()
+        .flatten()
+    {
+        let time = anomaly.wait.longest.age_ns;
+        nodes.extend(match anomaly.kind {
+            AnomalyKind::WaitedTooLong => Some(
+                Stall::of("command")
+                    .because(TargetSlow { time })
+                    .explain(model, anomaly),
+            ),
+            AnomalyKind::Slow => storage::slow(anomaly, "The target", &TARGET_SHARES),
+            _ => Some(Node::noticed(&COMPLETION_ERROR, anomaly, BackendFailed)),
         });
     }
+    nodes
 }
 
-fn is_delivered(anomaly: &Anomaly) -> bool {
-    anomaly.detail().is_some_and(|Delivered(yes)| *yes)
-}
-
-fn outage(anomaly: &Anomaly) -> Option<Finding> {
-    let (Cancelled(cancelled), down) = (anomaly.detail()?, duration(anomaly.end - anomaly.start));
-    let summary = match (anomaly.survived, anomaly.ongoing) {
-        (true, _) => {
-            format!("The controller was reset or lost its connection, and was down for {down}.")
-        }
-        (_, true) => format!("The controller lost its connection, and has been down for {down}."),
-        _ => "The controller lost its connection, and was removed before it had a new one.".into(),
-    };
-    let cancelled =
-        (*cancelled > 0).then(|| format!("That cancelled {}.", count(*cancelled, "command")));
-    let finding = Finding::new(&DISCONNECT, anomaly, Place::FabricOrPeer, summary);
-    Some(
-        finding
-            .evidence(cancelled)
-            .next(CHECK_TARGET)
-            .next(CHECK_PATH),
-    )
-}
-
-fn stall(anomaly: &Anomaly) -> Finding {
-    let (longest, delivered) = (&anomaly.wait.longest, is_delivered(anomaly));
-    let (place, next) = match anomaly.connection().kind == target::KIND {
-        true => (Place::Unknown, CHECK_BACKEND),
-        false if delivered => (Place::Peer, CHECK_BACKEND),
-        false => (Place::FabricOrPeer, CHECK_PATH),
-    };
-    let summary = format!(
-        "The target {}: {}, the oldest for {}.",
-        if anomaly.ongoing {
-            "is not answering"
-        } else {
-            "did not answer"
-        },
-        count(longest.count, "command"),
-        longest.age()
-    );
-    Finding::new(&STALL, anomaly, place, summary)
-        .evidence([format!("The oldest: {}.", longest.request)])
-        .evidence(delivered.then(|| "The target's device acknowledged it.".into()))
-        .next(next)
-}
-
-fn removal(anomaly: &Anomaly) -> Finding {
-    Finding::new(&DEVICE_CHANGED, anomaly, Place::Peer, anomaly.text.clone())
-        .next("See whether the target still has the namespace enabled: nvme list-ns.")
-}
-
-fn refusal(anomaly: &Anomaly, place: Place) -> Finding {
-    let (kind, next) = match anomaly.test {
-        Test::NeverConnected => (
-            &CONNECT_FAILED,
-            "Compare the NQNs with those that the target's port offers and allows: nvme discover.",
-        ),
-        _ => (&COMPLETION_ERROR, CHECK_BACKEND),
-    };
-    Finding::new(kind, anomaly, place, anomaly.text.clone())
-        .evidence([format!(
-            "{} failed so. Each got an answer, so RDMA is not at fault.",
+fn of_host(model: &Model, anomaly: &Anomaly, all: &[&Anomaly]) -> Option<Node> {
+    let times = (anomaly.count > 1).then(|| {
+        format!(
+            "{} failed with this error.",
             count(anomaly.count, "command")
-        )])
-        .next(next)
+        )
+    });
+    let may_be_meant = model.is_near_gap(anomaly.start) && anomaly.length() <= MAX_RECOVERY;
+    let node = match anomaly.kind {
+        AnomalyKind::ConnectionEnded => outage(model, anomaly, all),
+        AnomalyKind::ShutDown if may_be_meant => {
+            Node::noticed(&DISCONNECT, anomaly, ControllerShutDown)
+        }
+        AnomalyKind::WaitedTooLong => Stall::of("command").explain(model, anomaly),
+        AnomalyKind::Slow => storage::slow(anomaly, "The controller", &HOST_SHARES)?,
+        AnomalyKind::DeviceEvent => Node::noticed(&DEVICE_CHANGED, anomaly, NamespaceRemoved),
+        AnomalyKind::NeverConnected => {
+            Node::noticed(&CONNECT_FAILED, anomaly, NqnRefused).evidence(times)
+        }
+        AnomalyKind::RequestFailed => {
+            Node::noticed(&COMPLETION_ERROR, anomaly, CommandFailed).evidence(times)
+        }
+        _ => return None,
+    };
+    let lacks_shutdown = [ControllerLost::REASON, NamespaceRemoved::REASON];
+    match may_be_meant && lacks_shutdown.contains(&node.cause.reason()) {
+        true => Some(node.because(ControllerUnseen).note()),
+        false => Some(node),
+    }
+}
+
+/// The other controllers of the same subsystem, each with whether it worked during the outage.
+fn other_paths(model: &Model, outage: &Anomaly) -> Vec<(String, bool)> {
+    let own = outage.connection();
+    let paths = model.lives.all().filter_map(|life| {
+        let other = life.subject.get();
+        let is_path = other.kind == own.kind
+            && other.id != own.id
+            && other.owner.is_some()
+            && other.owner == own.owner;
+        let was_there = life.start <= outage.start && life.end.is_none_or(|end| end >= outage.end);
+        (is_path && was_there).then(|| {
+            (
+                other.name.clone(),
+                life.busy.during(outage.start, outage.end),
+            )
+        })
+    });
+    paths.collect()
+}
+
+fn outage(model: &Model, anomaly: &Anomaly, all: &[&Anomaly]) -> Node {
+    let down = duration(anomaly.length());
+    let how_long = match (anomaly.survived, anomaly.ongoing) {
+        (true, _) => format!("was down for {down}"),
+        (_, true) => format!("has been down for {down}"),
+        _ => "was removed before it had a new one".into(),
+    };
+    let cancelled = (anomaly.amount > 0)
+        .then(|| format!("That cancelled {}.", count(anomaly.amount, "command")));
+    let node =
+        |symptom| Node::new(&DISCONNECT, anomaly, symptom, ControllerLost).evidence(cancelled);
+    let shutdowns = all
+        .iter()
+        .filter(|other| other.kind == AnomalyKind::ShutDown && other.is_near(anomaly));
+    if shutdowns
+        .clone()
+        .any(|shutdown| shutdown.start == anomaly.start)
+    {
+        let symptom = match anomaly.survived || anomaly.ongoing {
+            true => format!("The controller {how_long}."),
+            false => "The controller was removed.".into(),
+        };
+        let mut node = node(symptom).because(ControllerShutDown);
+        node.anomalies.extend(shutdowns.map(|shutdown| shutdown.id));
+        return node;
+    }
+    let paths = other_paths(model, anomaly);
+    let working = list(
+        paths
+            .iter()
+            .filter(|(_, worked)| *worked)
+            .map(|(name, _)| name.clone()),
+    );
+    match &*working {
+        "" => node(format!(
+            "The controller lost its connection, and {how_long}."
+        )),
+        _ => node(format!(
+            "One of {} paths lost its connection, and {how_long}. I/O went on by {working}.",
+            paths.len() + 1
+        ))
+        .warning(),
+    }
 }

@@ -4,14 +4,19 @@
 
 use super::events::{self, Disk, Done, Init, OtherTransport, FABRICS};
 use super::exports::{Export, EXPORTS};
-use crate::model::{kind, Connection, Kind, Layer, Model, Severity, Slot, Subject, Test, Waiting};
+use crate::model::{
+    kind, AnomalyKind, Connection, Kind, Layer, Model, Requests, Side, Slot, Subject, Waiting,
+};
 use crate::storage::{tasks::Tasks, Name, Profile, Profiler, Request, Shares};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
 use std::collections::BTreeMap;
 
-pub const KIND: Kind = kind!("nvmet", "NVMe target", Layer::Protocol("nvmet_rdma"));
-const MAX_COMMANDS: usize = 1 << 16;
+pub const KIND: Kind = kind!(
+    "nvmet",
+    "NVMe target",
+    Layer::protocol("nvme", Side::Server, "nvmet_rdma")
+);
 
 /// The system of the kprobe event that tells a command's transport.
 const TRANSPORTS: &str = "rdma_trace_nvmet";
@@ -28,7 +33,7 @@ struct Controller {
     slot: Slot,
     subject: Subject,
     /// By queue and id.
-    commands: HashMap<(u32, u32), Command>,
+    commands: Requests<(u32, u32), Command>,
     profiler: Profiler,
 }
 
@@ -37,7 +42,7 @@ pub struct Target {
     controllers: BTreeMap<u64, Controller>,
     exports: HashMap<(Disk, u32), Export>,
     /// The addresses of the commands of other transports that are about to arrive.
-    others: HashSet<u64>,
+    others: Requests<u64, ()>,
     /// Whether a command was counted whose transport nothing told.
     is_mixed: bool,
 }
@@ -79,17 +84,14 @@ impl Target {
     }
 
     pub fn comes_by_other(&mut self, event: OtherTransport) {
-        // A command that the target refuses at once never arrives.
-        if self.others.len() >= MAX_COMMANDS {
-            self.others.clear();
-        }
-        self.others.insert(event.cmd);
+        self.others.add(event.cmd, ());
     }
 
     #[inline]
     pub fn arrived(&mut self, model: &mut Model, event: Init) {
         let export = self.exports.get(&(event.disk, event.nsid));
-        let is_other = self.others.remove(&event.cmd) || export.is_some_and(|own| !own.by_rdma);
+        let is_other =
+            self.others.remove(&event.cmd).is_some() || export.is_some_and(|own| !own.by_rdma);
         let id = event.ctrl_id.or(event.ctrl);
         let Some(id) = id.filter(|_| is_io(&event) && !is_other) else {
             return;
@@ -106,7 +108,7 @@ impl Target {
             let controller = Controller {
                 slot,
                 subject: model.lives[slot].subject.clone(),
-                commands: HashMap::default(),
+                commands: Requests::default(),
                 profiler: Profiler::default(),
             };
             self.controllers.insert(id, controller);
@@ -114,16 +116,13 @@ impl Target {
         let Some(Controller { commands, .. }) = self.controllers.get_mut(&id) else {
             return;
         };
-        if commands.len() >= MAX_COMMANDS {
-            model.coverage.evicted += commands.drain().count() as u64;
-        }
         let command = Command {
             start: model.now,
             operation: events::name(event.qid, event.opcode),
             bytes: size.saturating_mul(event.cdw10.blocks(event.qid, event.opcode)),
             may_be_gone: false,
         };
-        commands.insert((event.qid, event.cid), command);
+        model.coverage.evicted += commands.add((event.qid, event.cid), command);
     }
 
     #[inline]
@@ -151,19 +150,18 @@ impl Target {
         };
         controller.profiler.add(model, slot, &request);
         if code == 0 {
-            let traffic = &mut model.lives[slot].recent;
-            (traffic.ops, traffic.bytes) = (traffic.ops + 1, traffic.bytes.saturating_add(bytes));
-            return model.succeeded(slot, latency, bytes, || operation.to_string());
+            return model.answered(slot, latency, bytes, || operation.to_string());
         }
-        let text = || {
-            format!(
-                "This target failed a {operation}: {}.",
-                events::meaning(code)
-            )
-        };
-        model.lives[slot].recent.errors += 1;
-        model.mark(slot, latency, Some(Severity::Error), text);
-        model.notice(slot, (Test::RequestFailed, &format!("{code:#x}")), 0, text);
+        let text = format!(
+            "This target failed a {operation}: {}.",
+            events::meaning(code)
+        );
+        model.failed(
+            slot,
+            (AnomalyKind::RequestFailed, &format!("{code:#x}")),
+            latency,
+            text,
+        );
     }
 
     pub fn caveat(&self) -> Option<String> {
@@ -188,14 +186,10 @@ impl Target {
         } in self.controllers.values()
         {
             let open = commands.values().filter(|command| !command.may_be_gone);
-            let oldest = open.clone().min_by_key(|command| command.start);
-            let waiting = oldest.map(|oldest| Waiting {
-                count: open.count() as u64,
-                age_ns: model.now - oldest.start,
-                at_least: false,
-                request: oldest.operation.to_string(),
+            let waiting = Waiting::of(model.now, open.map(|own| (own.start, own)), |own| {
+                own.operation.to_string()
             });
-            model.outstanding(*slot, waiting);
+            model.outstanding(*slot, waiting.map(|(waiting, _)| waiting));
             profiler.observe(model, *slot);
         }
     }

@@ -10,9 +10,10 @@ pub use negotiation::{Negotiation, Parameters};
 
 use crate::catalogue::Schema;
 use crate::decode::{events, Flags, Provider};
-use crate::diagnosis::{Case, Report, Table};
-use crate::light::Rare;
-use crate::model::{kind, Connection, Kind, Layer, Model, Severity, Slot, Test};
+use crate::diagnosis::Node;
+use crate::model::{kind, AnomalyKind, Connection, Details, Kind, Layer, Model, Severity, Slot};
+use crate::report::{Report, Table};
+use crate::subsystem::Rare;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use crate::units;
 use attempts::{Attempts, Step, Word};
@@ -89,6 +90,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         },
     }],
     findings: &[&rules::MISMATCH, &rules::UNCONFIGURED, &rules::FAILED],
+    reasons: &[rules::REASONS],
     tables: &[&NEGOTIATION],
     ..Descriptor::of::<Opfn>("opfn")
 };
@@ -124,6 +126,7 @@ pub struct Opfn {
     /// By device and number, each with the time of its latest event.
     qps: BTreeMap<(Vec<u8>, u32), (Slot, Negotiation, u64)>,
     attempts: Attempts,
+    faults: Details<Negotiation>,
     /// Whether the module reports the ends. A recording may hold the driver's events as well.
     by_module: bool,
 }
@@ -228,9 +231,9 @@ impl Opfn {
         );
         if amiss {
             let text = || format!("A negotiation ended as {outcome}.");
-            model
-                .notice(slot, (Test::RequestFailed, outcome), duration_ns, text)
-                .attach(negotiation.clone());
+            let (negotiation, what) = (negotiation.clone(), (AnomalyKind::RequestFailed, outcome));
+            self.faults
+                .set(model.notice(slot, what, duration_ns, text), negotiation);
         }
     }
 }
@@ -253,9 +256,11 @@ impl Subsystem for Opfn {
         });
     }
 
-    fn explain(&self, case: &mut Case) {
-        let anomalies = case.open(|anomaly| anomaly.connection().kind == KIND);
-        case.add(anomalies.into_iter().filter_map(rules::finding));
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        self.faults
+            .iter(&model.anomalies)
+            .map(rules::node)
+            .collect()
     }
 
     fn publish(&self, report: &mut Report) {

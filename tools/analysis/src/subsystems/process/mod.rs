@@ -2,17 +2,18 @@
 
 //! The programs that use RDMA: those that fail or are stopped.
 
+mod rules;
 mod sampler;
 
 use super::verbs;
-use crate::catalogue::FindingKind;
 use crate::decode::{events, OptionalText};
-use crate::diagnosis::{Case, Finding, Place};
-use crate::model::{Activity, Anomaly, Connection, Kind, Life, Model, Owner, Subject, Test};
+use crate::diagnosis::Node;
+use crate::model::{Activity, AnomalyKind, Connection, Details, Kind, Life, Model, Owner, Subject};
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use crate::units::{self, SECOND};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
+use rules::Ending;
 use sampler::OWNERS;
 
 /// The key under which older recordings list the stopped processes in every sample.
@@ -23,14 +24,13 @@ const MAX_PROCESSES: usize = 4096;
 const CLEAN_UP: u64 = 5 * SECOND;
 /// The signals by which people and shells ask a program to end: HUP, INT, PIPE and TERM.
 const REQUESTS_TO_END: [i64; 4] = [1, 2, 13, 15];
+const SIGKILL: i64 = 9;
+
+/// What timeout(1) exits with when the time is up.
+const TIMED_OUT: i64 = 124;
+
 const SOURCES: &[Source] = &[verbs::SOURCE];
 const EXIT: &str = "rs_control:rs_control_process_exit";
-
-static PROCESS_STOPPED: FindingKind = FindingKind::new(
-    "process_stopped",
-    "A process that owns QPs was stopped by a signal, so its peers may wait for it. Or a debugger, a \
-     freezer or a sleep in the kernel kept it from running for longer than ``--older-than``.",
-);
 
 pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     in_use: |model| model.host.program.is_some() || model.uses(Kind::USER_QP),
@@ -44,7 +44,8 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     }],
     sampled: true,
     probe: Some(|| Box::<sampler::Sampler>::default()),
-    findings: &[&PROCESS_STOPPED],
+    findings: &[&rules::PROCESS_STOPPED, &rules::PROGRAM_ENDED],
+    reasons: &[rules::REASONS],
     ..Descriptor::of::<Processes>("process")
 };
 
@@ -60,6 +61,7 @@ events! {
 
 struct Process {
     subject: Subject,
+    is_named: bool,
     exited: Option<u64>,
 }
 
@@ -68,6 +70,8 @@ struct Processes {
     /// Those that have had an anomaly.
     known: HashMap<u32, Process>,
     stopped: Vec<Subject>,
+    endings: Details<Ending>,
+    halts: Details<Owner>,
 }
 
 impl Processes {
@@ -80,16 +84,14 @@ impl Processes {
             self.known.remove(&pid);
         }
         let process = self.known.entry(pid).or_insert_with(|| Process {
-            subject: model.lives.subject(Connection {
-                pid: Some(pid),
-                ..Connection::named(Kind::PROCESS, pid.to_string())
-            }),
+            subject: model.lives.subject(Connection::process(pid, "")),
+            is_named: false,
             exited: None,
         });
         // After its exit only the recorder names it, perhaps by a wrapper such as prlimit.
-        let unnamed = !process.subject.get().name.contains('[');
-        if !name.is_empty() && (unnamed || process.exited.is_none()) {
-            process.subject.edit().name = format!("{name}[{pid}]");
+        if !name.is_empty() && (!process.is_named || process.exited.is_none()) {
+            (process.subject.edit().name, process.is_named) =
+                (Connection::process(pid, name).name, true);
         }
         process
     }
@@ -102,17 +104,10 @@ impl Processes {
         let recent = |time: u64| time.saturating_add(CLEAN_UP) >= model.now;
         let owns =
             |life: &Life| life.subject.get().pid == Some(exit.pid) && life.end.is_none_or(recent);
-        let tried = model.anomalies.iter().any(|anomaly| {
-            let own = anomaly.connection().pid == Some(exit.pid);
-            own && anomaly.test == Test::CallFailed && recent(anomaly.end)
-        });
-        // A shell's convention for a signal that was caught.
-        let signal = if killer == 0 {
-            exit.status - 128
-        } else {
-            killer
-        };
-        if !REQUESTS_TO_END.contains(&signal) && (tried || model.lives.all().any(owns)) {
+        let mut calls = model.anomalies.of_kind(AnomalyKind::CallFailed);
+        let tried = calls.any(|call| call.connection().pid == Some(exit.pid) && recent(call.end));
+        drop(calls);
+        if !was_asked_to_end(exit.status, killer) && (tried || model.lives.all().any(owns)) {
             self.failed(
                 model,
                 exit.pid,
@@ -124,6 +119,11 @@ impl Processes {
     }
 
     fn failed(&mut self, model: &mut Model, pid: u32, name: &str, status: i64, signal: i64) {
+        let ending = match signal {
+            SIGKILL => Ending::Killed,
+            _ if was_asked_to_end(status, signal) || status == TIMED_OUT => asked(model),
+            _ => Ending::Failed,
+        };
         model.failed_programs.truncate(MAX_FAILED - 1);
         model.failed_programs.push_front(pid);
         let process = self.find(model, pid, name);
@@ -139,49 +139,41 @@ impl Processes {
                 format!("was killed by signal {signal}"),
             ),
         };
-        let what = (Test::Program, &*cause);
+        let what = (AnomalyKind::ProgramEnded, &*cause);
         let anomaly = model
             .anomalies
             .notice(subject, what, (time, time), String::new);
         anomaly.text = format!("The program {} {how}.", subject.get().name);
+        self.endings.entry(anomaly, || ending);
     }
 }
 
-const STOP: &str = "stopped";
-
-/// What kept a process from running, and what to do about it.
-struct Halt(String, &'static str);
-
-fn stopped(anomaly: &Anomaly) -> Option<Finding> {
-    let Halt(how, next) = anomaly.detail()?;
-    let summary = match anomaly.end - anomaly.start {
-        0 => format!("The process was {how} while it owned QPs."),
-        age => format!(
-            "The process was {how} for at least {} while it owned QPs.",
-            units::duration(age)
-        ),
-    };
-    let finding = Finding::new(&PROCESS_STOPPED, anomaly, Place::ThisHost, summary);
-    let effect = "It posts and polls nothing meanwhile, so its peers may wait for it.";
-    Some(finding.evidence([effect.into()]).next(next))
+fn was_asked_to_end(status: i64, signal: i64) -> bool {
+    // A shell's convention for a signal that was caught.
+    REQUESTS_TO_END.contains(&if signal == 0 { status - 128 } else { signal })
 }
 
-/// A sentence if a peer on this host ended shortly before the process did.
-fn peer_went_first(model: &Model, exit: &Anomaly) -> Option<String> {
-    let ends = model.lives.all().filter_map(|life| {
-        let (qp, gone) = (life.subject.get(), life.departure.as_ref()?);
-        let before = exit
-            .start
-            .checked_sub(gone.time)
-            .filter(|&before| before <= CLEAN_UP)?;
-        let is_peer = qp.pid == exit.connection().pid && gone.owner != qp.owner;
-        is_peer.then_some((before, gone.owner.as_ref()?))
+fn asked(model: &Model) -> Ending {
+    let own = model
+        .lives
+        .all()
+        .filter(|life| life.subject.get().kind == Kind::USER_QP && !model.is_bystander(life));
+    let times = own.map(|life| {
+        let by_samples = life
+            .flow
+            .filter(|flow| flow.has_moved())
+            .map_or(0, |flow| flow.since[0].max(flow.since[1]));
+        (
+            life.start
+                .max(life.last_done.1)
+                .max(life.last_received)
+                .max(by_samples),
+            life.end.unwrap_or(model.now),
+        )
     });
-    let (before, peer) = ends.max()?;
-    Some(format!(
-        " Its peer went first: {peer} had ended or closed its QP {} before.",
-        units::duration(before)
-    ))
+    let (moved, ended) = times.fold((0, 0), |all, own| (own.0.max(all.0), own.1.max(all.1)));
+    let still = ended.saturating_sub(moved);
+    Ending::Asked { ended, still }
 }
 
 /// Keeps the model's owners up to date, and returns those that an older recording calls stopped.
@@ -223,18 +215,22 @@ impl Subsystem for Processes {
         for (how, owner) in halted {
             let subject = self.find(model, owner.pid, &owner.name).subject.clone();
             let text = || format!("{}[{}] was {how}.", owner.name, owner.pid);
-            let anomaly =
-                model
-                    .anomalies
-                    .notice(&subject, (Test::Program, STOP), (owner.since, now), text);
+            let anomaly = model.anomalies.notice(
+                &subject,
+                (AnomalyKind::ProgramHalted, "stopped"),
+                (owner.since, now),
+                text,
+            );
             anomaly.ongoing = true;
-            anomaly.attach(Halt(how, owner.advice()));
+            self.halts.set(anomaly, owner.clone());
             before.retain(|other| other.get().pid != Some(owner.pid));
             self.stopped.push(subject);
         }
-        before
-            .iter()
-            .for_each(|subject| model.anomalies.close(subject, Test::Program, None));
+        before.iter().for_each(|subject| {
+            model
+                .anomalies
+                .close(subject, AnomalyKind::ProgramHalted, None)
+        });
 
         let Some(program) = &sample.program else {
             return;
@@ -255,59 +251,13 @@ impl Subsystem for Processes {
         model.host.owners.clear();
     }
 
-    fn relate(&self, case: &mut Case) {
-        let stops = case.open(|anomaly| anomaly.test == Test::Program && anomaly.cause == STOP);
-        for mut stop in stops.into_iter().filter_map(stopped) {
-            let (model, pid, span) = (case.model, stop.connection.pid, (stop.time, stop.end));
-            let own = model.lives.all().map(|life| life.subject.get());
-            let own: HashSet<_> = own
-                .filter(|qp| qp.pid == pid)
-                .map(|qp| (qp.peer_qpn, qp.qpn))
-                .collect();
-            let is_peer = |qp: &Connection| {
-                qp.pid != pid && qp.qpn.is_some() && own.contains(&(qp.qpn, qp.peer_qpn))
-            };
-            let peers = model.lives.current().map(|life| life.subject.get());
-            let peers: Vec<_> = peers
-                .filter(|qp| is_peer(qp))
-                .map(|qp| qp.title())
-                .collect();
-            stop.evidence.extend(
-                (!peers.is_empty())
-                    .then(|| format!("Connected to it on this host: {}.", units::list(peers))),
-            );
-            for effect in case
-                .problems()
-                .filter(|f| is_peer(&f.connection) && f.is_near(span.0, span.1))
-            {
-                (stop.leads, stop.time) = (true, stop.time.min(effect.time));
-            }
-            case.add([stop]);
-        }
-
-        let exits = case.open(|anomaly| anomaly.test == Test::Program);
-        // A program's failure is put down to what went wrong with it, or else near that time.
-        for exit in exits {
-            let pid = exit.connection().pid;
-            let earlier = case.problems().filter(|finding| finding.time <= exit.end);
-            let related =
-                earlier.filter(|f| f.connection.pid == pid || f.is_near(exit.start, exit.end));
-            match related.min_by_key(|f| (f.connection.pid != pid, f.severity, f.time)) {
-                // Nothing that goes wrong with RDMA sends a signal.
-                Some(finding) if exit.cause != "signal 9" => finding.cite(exit),
-                _ => {
-                    let calls = case.model.anomalies.iter().filter(|call| {
-                        call.test == Test::CallFailed
-                            && call.connection().pid == pid
-                            && call.end <= exit.end
-                    });
-                    let last = calls.max_by_key(|call| call.end);
-                    let last = last.map(|call| format!("It had gone on after this: {}", call.text));
-                    let mut finding = Finding::unexplained(exit).evidence(last);
-                    finding.summary.extend(peer_went_first(case.model, exit));
-                    case.add([finding]);
-                }
-            }
-        }
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        let endings = self
+            .endings
+            .iter(&model.anomalies)
+            .map(|(anomaly, ending)| rules::ended(model, anomaly, *ending));
+        endings
+            .chain(self.halts.iter(&model.anomalies).map(rules::halted))
+            .collect()
     }
 }

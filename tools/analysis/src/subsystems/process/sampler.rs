@@ -3,6 +3,7 @@
 //! Whether the owners of queue pairs run, sleep or are kept from running.
 
 use crate::model::{Activity, Owner};
+use procfs_core::{process::Stat, FromRead};
 use rdma_trace_host::{read_text, sample::Sample, Probe};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -14,18 +15,6 @@ const RUNNING: u64 = 50_000_000;
 /// Where a frozen task sleeps, with cgroups of version 2 and of version 1.
 const FREEZERS: [&str; 2] = ["do_freezer_trap", "__refrigerator"];
 
-/// The name, the state and the ticks of processor time in a `/proc/PID/stat`.
-fn parse(stat: &str) -> Option<(&str, &str, u64)> {
-    let (start, rest) = stat.rsplit_once(") ")?;
-    let mut fields = rest.split(' ');
-    let state = fields.next()?;
-    let times = fields
-        .skip(10)
-        .take(2)
-        .filter_map(|n| n.parse::<u64>().ok());
-    Some((start.split_once(" (")?.1, state, times.sum()))
-}
-
 struct Watched {
     owner: Owner,
     /// Its ticks, and when they were read.
@@ -35,19 +24,19 @@ struct Watched {
 impl Watched {
     fn read(pid: u32, now: u64, old: Option<&Self>) -> Option<Self> {
         let read = |file| read_text(format!("/proc/{pid}/{file}")).unwrap_or_default();
-        let stat = read("stat");
-        let (name, state, ticks) = parse(&stat)?;
+        let stat = Stat::from_read(read("stat").as_bytes()).ok()?;
+        let (state, ticks) = (stat.state, stat.utime + stat.stime);
         let (used, elapsed) = old.map_or((0, 0), |old| {
             (ticks.saturating_sub(old.used.0), now - old.used.1)
         });
-        let wchan = matches!(state, "S" | "D").then(|| read("wchan"));
+        let wchan = matches!(state, 'S' | 'D').then(|| read("wchan"));
         let wchan = wchan.filter(|name| name != "0").unwrap_or_default();
         let activity = match state {
-            "T" => Activity::Stopped,
+            'T' => Activity::Stopped,
             _ if FREEZERS.contains(&&*wchan) => Activity::Frozen,
-            "t" if used == 0 => Activity::Debugged,
-            "D" if used == 0 => Activity::Blocked,
-            _ if used > elapsed / RUNNING || (state == "R" && old.is_none()) => Activity::Running,
+            't' if used == 0 => Activity::Debugged,
+            'D' if used == 0 => Activity::Blocked,
+            _ if used > elapsed / RUNNING || (state == 'R' && old.is_none()) => Activity::Running,
             _ => Activity::Asleep,
         };
         let cgroup = || {
@@ -62,7 +51,7 @@ impl Watched {
         };
         let owner = Owner {
             pid,
-            name: name.into(),
+            name: stat.comm,
             activity,
             wchan: Some(wchan)
                 .filter(|_| activity == Activity::Blocked)
@@ -115,14 +104,5 @@ impl Probe for Sampler {
         }));
         sample.put(OWNERS, changed);
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_name_cannot_pass_for_a_state() {
-        let stat = "7 (a) T (b) S 1 7 7 0 -1 0 0 0 0 0 30 12 900 900";
-        assert_eq!(super::parse(stat), Some(("a) T (b", "S", 42)));
     }
 }

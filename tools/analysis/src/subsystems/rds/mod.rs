@@ -14,7 +14,7 @@ pub use operation::{Operation, Outcome};
 pub use reader::Operations;
 pub use state::KIND;
 
-use crate::diagnosis::Case;
+use crate::diagnosis::Node;
 use crate::model::Model;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use kprobes::{Complete, Free, Post, Submit};
@@ -61,6 +61,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     sampled: true,
     probe: Some(|| Box::<sampler::Sampler>::default()),
     findings: &[&rules::MESSAGE_DROPPED],
+    reasons: &[rules::REASONS],
     ..Descriptor::of::<Rds>("rds")
 };
 
@@ -83,7 +84,7 @@ impl Subsystem for Rds {
         self.connections.end_idle(model, before);
     }
 
-    fn explain(&self, case: &mut Case) {
-        rules::explain(&self.connections, case);
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        rules::explain(&self.connections, model)
     }
 }

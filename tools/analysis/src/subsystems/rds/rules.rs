@@ -3,13 +3,16 @@
 //! What is wrong with an RDS connection.
 
 use super::sampler::{Queue, BAD_CHECKSUM};
-use super::state::{Connections, Dropped, Failure, KIND};
-use crate::abi::CHECK_KEY;
+use super::state::{Connections, Failure, KIND};
 use crate::catalogue::{
     FindingKind, COMPLETION_ERROR, DISCONNECT, POST_REFUSED, REMOTE_ACCESS, SLOW_CONNECTION, STALL,
 };
-use crate::diagnosis::{Case, Finding, Place, CHECK_PATH, RECORD_PEER};
-use crate::model::{Anomaly, Connection, Life, Test};
+use crate::cause::{causes, Cause};
+use crate::diagnosis::statuses::{AccessRefused, NoReasonGiven};
+use crate::diagnosis::waits::{NoAnswer, SlowWireOrServer, Stall};
+use crate::diagnosis::Node;
+use crate::model::{Anomaly, AnomalyKind, Connection, Life, Model};
+use crate::storage::{self, Share};
 use crate::units::{self, count, duration, MICROSECOND};
 use crate::Histogram;
 
@@ -18,78 +21,93 @@ const SLOW: (f64, u64) = (4.0, 100 * MICROSECOND);
 /// The fewest operations that a median is taken of.
 const MIN_OPERATIONS: u64 = 10;
 
-const CHECK_LOAD: &str =
-    "Look for congestion and drops on the path to this peer, and for load on the peer.";
+causes! { here, peer;
+    /// A receiver's socket is full, so RDS holds back all who send to its port.
+    ReceiverNotReading = "receiver_not_reading" at ThisHost as LIKELY;
+    says "RDS holds its senders back until it does.";
+    cure "Find the socket on {here} with rds-info -k, and see what its program waits for.";
+
+    /// An RDS sender is held back by a congested port, whose receiver is in no recording.
+    PortCongested = "port_congested" at Peer as SIGN.following(Behind::Service);
+    says "Its receiver does not read.";
+    cure "Run rdma-trace stuck on the hosts that it sends to, which names the port.";
+
+    /// RDS messages came for a port that no socket was bound to. Their sender is not told.
+    NoSocket = "no_socket" at ThisHost as LIKELY;
+    says "No socket was bound to the port, and the sender is not told.";
+    cure "See whether the receiving program has ended or was restarted: rds-info -k lists the \
+          bound ports.";
+
+    /// RDS messages came with a wrong checksum.
+    DamagedMessages = "damaged_messages" at Fabric as LIKELY;
+    says "A header was damaged on the way.";
+    cure "Look for errors on the ports of the path: ethtool -S, or perfquery.";
+
+    /// An RDS connection dropped while operations were in flight.
+    ConnectionDropped = "connection_dropped" at FabricOrPeer as BREAK;
+    says "The connection to {peer} dropped while it was in flight.";
+    cure "Look for RDS/IB in the kernel log, and see whether {peer} is reachable over RDMA \
+          (rds-ping).";
+
+    /// ``sendmsg`` refused an RDMA operation of RDS.
+    BadOperation = "bad_operation" at ThisHost as LIKELY.reaching(Reach::Signs);
+    says "sendmsg refused it.";
+    cure "Look at the errno that the program got: its addresses or lengths are likely wrong.";
+
+    /// Most of an RDS operation's time passes before it is posted.
+    SendRingFull = "send_ring_full" at ThisHost as SLOWNESS;
+    says "Operations wait for room on the send ring.";
+    cure "See whether the program submits more than rds_ib_sysctl_max_send_wr allows, and whether \
+          the connection reconnects.";
+
+    /// One RDS connection is much slower than another to the same host.
+    SlowPath { fast: String = "<192.0.2.1,192.0.2.9,0>".into() }
+        = "slow_path" at Fabric as SLOWNESS.following(Behind::Wire);
+    says "{fast} goes to the same host, and is fast.";
+    cure "Compare the two connections' paths and types of service: look for congestion, pause \
+          frames and drops on the switch ports.";
+}
+
+/// The time before an operation is posted, and after that.
+static SHARES: [Share; 2] = [
+    Share::new("queue", "the send ring", |_| SendRingFull.into()),
+    Share::new("wire_or_server", "the wire or the other end", |time| {
+        SlowWireOrServer { time }.into()
+    }),
+];
 
 pub static MESSAGE_DROPPED: FindingKind = FindingKind::new(
     "message_dropped",
     "RDS discarded messages that reached this host, for a port with no socket or a damaged header.",
 );
 
-pub fn explain(connections: &Connections, case: &mut Case) {
-    let rises = case.open(|anomaly| anomaly.test == Test::CounterRose);
-    case.add(rises.into_iter().filter_map(dropped));
-
-    let (model, states) = (case.model, connections.all.values());
-    let measure = states.filter_map(|state| Measured::of(&model.lives[state.slot], state.queued));
+pub fn explain(connections: &Connections, model: &Model) -> Vec<Node> {
+    let node = |anomaly: &Anomaly| match anomaly.kind {
+        AnomalyKind::CounterRose => Some(dropped(anomaly)),
+        AnomalyKind::RequestFailed => Some(failure(anomaly, connections.failures.get(anomaly)?)),
+        AnomalyKind::WaitedTooLong => Some(stall(model, anomaly, connections.queues.get(anomaly))),
+        AnomalyKind::Shortage => Some(Node::noticed(&STALL, anomaly, PortCongested)),
+        _ => storage::slow(anomaly, "The connection", &SHARES),
+    };
+    let mut nodes = Vec::from_iter(
+        model
+            .anomalies
+            .by_connection(KIND)
+            .into_values()
+            .flatten()
+            .filter_map(node),
+    );
+    let measure = connections
+        .all
+        .values()
+        .filter_map(|state| Measured::of(&model.lives[state.slot], state.queued));
     let mut measured: Vec<_> = measure.collect();
     measured.sort_by_key(|measured| (measured.median, measured.connection.id));
     // The lower median, so that of two connections the faster is the norm.
     if let Some(norm) = measured.get(measured.len().saturating_sub(1) / 2) {
-        case.add(measured.iter().filter_map(|one| one.slow(norm, &measured)));
+        nodes.extend(measured.iter().filter_map(|one| one.slow(norm, &measured)));
     }
-
-    for anomalies in case.by_connection(KIND) {
-        let mut findings = Vec::<Finding>::new();
-        // One failure takes the connection down, and with it the operations behind it.
-        for test in [Test::RequestFailed, Test::WaitedTooLong] {
-            for &anomaly in anomalies.iter().filter(|anomaly| anomaly.test == test) {
-                let fatal = |finding: &&mut Finding| {
-                    finding.kind != POST_REFUSED.name && finding.kind != STALL.name
-                };
-                match findings
-                    .iter_mut()
-                    .filter(fatal)
-                    .find(|finding| finding.is_near(anomaly.start, anomaly.end))
-                {
-                    Some(first) => {
-                        first.cite(anomaly);
-                        first.cover(anomaly);
-                    }
-                    None if test == Test::RequestFailed => findings.extend(failure(anomaly)),
-                    None => findings.push(stall(anomaly)),
-                }
-            }
-        }
-        case.add(findings);
-        for anomaly in anomalies
-            .iter()
-            .filter(|anomaly| anomaly.test == Test::Slow)
-        {
-            let id = anomaly.connection().id;
-            let compared =
-                |f: &&mut Finding| f.kind == SLOW_CONNECTION.name && f.connection.id == id;
-            match case.findings.iter_mut().find(compared) {
-                Some(finding) => finding.cite(anomaly),
-                None => case.add([slow(anomaly)]),
-            }
-        }
-    }
-    for held in
-        case.open(|anomaly| anomaly.test == Test::Shortage && anomaly.connection().kind == KIND)
-    {
-        let receiver = case
-            .problems()
-            .find(|f| f.variant == "receiver" && f.is_near(held.start, held.end));
-        match receiver {
-            Some(finding) => finding.cite(held),
-            None => case.add([Finding::new(&STALL, held, Place::Peer, held.text.clone())
-                .variant("sender")
-                .next(
-                    "Run rdma-trace stuck on the hosts that it sends to, which names the port.",
-                )]),
-        }
-    }
+    nodes
 }
 
 struct Measured<'a> {
@@ -114,7 +132,7 @@ impl<'a> Measured<'a> {
         })
     }
 
-    fn slow(&self, norm: &Self, all: &[Self]) -> Option<Finding> {
+    fn slow(&self, norm: &Self, all: &[Self]) -> Option<Node> {
         let times = self.median as f64 / norm.median as f64;
         let larger = (self.size as f64 / norm.size as f64).max(1.0);
         if times / larger < SLOW.0 || self.median < norm.median.saturating_add(SLOW.1) {
@@ -124,18 +142,16 @@ impl<'a> Measured<'a> {
         let queued = (self.queued as f64 / latency.sum as f64).min(1.0);
         let mut fast = all.iter().take_while(|other| other.median <= norm.median);
         let sibling = fast.find(|other| other.connection.peer == connection.peer);
-        let (place, next) = match sibling {
-            _ if queued > 0.5 => (
-                Place::ThisHost,
-                "Operations wait for room on the send ring: see whether the program submits more \
-                 than rds_ib_sysctl_max_send_wr allows, and whether the connection reconnects.",
-            ),
-            Some(_) => (
-                Place::Fabric,
-                "Compare this connection's path and type of service with the fast one's: look for \
-                 congestion, pause frames and drops on the switch ports.",
-            ),
-            None => (Place::FabricOrPeer, CHECK_LOAD),
+        let cause: Cause = match sibling {
+            _ if queued > 0.5 => SendRingFull.into(),
+            Some(fast) => SlowPath {
+                fast: fast.connection.name.clone(),
+            }
+            .into(),
+            None => SlowWireOrServer {
+                time: (self.median as f64 * (1.0 - queued)) as u64,
+            }
+            .into(),
         };
         let summary = format!(
             "This connection is {times:.0} times slower than the others: a median of {} against {}.",
@@ -143,12 +159,8 @@ impl<'a> Measured<'a> {
             duration(norm.median)
         );
         let span = (self.life.start, self.life.last_done.1);
-        let sibling = sibling.map(|fast| {
-            let (name, median) = (&fast.connection.name, duration(fast.median));
-            format!("{name}, to the same peer, takes {median}.")
-        });
         Some(
-            Finding::from_state(&SLOW_CONNECTION, connection, span, place, summary)
+            Node::about(&SLOW_CONNECTION, connection, span, summary, cause)
                 .warning()
                 .evidence([
                     format!(
@@ -158,67 +170,30 @@ impl<'a> Measured<'a> {
                         units::bytes(norm.size),
                         count(all.len() as u64, "connection"),
                     ),
-                    format!(
-                        "{:.0}% of the time passed on this host, before posting.",
-                        queued * 100.0
-                    ),
-                ])
-                .evidence(sibling)
-                .next(next),
+                    format!("{:.0}% of the time passed before posting.", queued * 100.0),
+                ]),
         )
     }
 }
 
-fn dropped(anomaly: &Anomaly) -> Option<Finding> {
-    let messages = count(anomaly.detail::<Dropped>()?.0, "message");
-    let (why, place, next) = match &*anomaly.cause {
-        BAD_CHECKSUM => ("with a damaged header", Place::Fabric, CHECK_PATH),
-        _ => (
-            "for a port that no socket was bound to. The sender is not told",
-            Place::ThisHost,
-            "See whether the receiving program has ended or was restarted: rds-info -k lists the \
-             bound ports.",
-        ),
+fn dropped(anomaly: &Anomaly) -> Node {
+    let cause: Cause = if anomaly.code == BAD_CHECKSUM {
+        DamagedMessages.into()
+    } else {
+        NoSocket.into()
     };
-    let summary = format!("RDS dropped {messages} {why}.");
-    let finding = Finding::new(&MESSAGE_DROPPED, anomaly, place, summary).warning();
-    Some(finding.evidence([anomaly.text.clone()]).next(next))
-}
-
-fn slow(anomaly: &Anomaly) -> Finding {
-    let summary = format!("The connection is slow: {}", anomaly.text);
-    Finding::new(&SLOW_CONNECTION, anomaly, Place::FabricOrPeer, summary)
+    let symptom = format!("RDS dropped {}.", count(anomaly.amount, "message"));
+    Node::new(&MESSAGE_DROPPED, anomaly, symptom, cause)
         .warning()
-        .next(CHECK_LOAD)
+        .evidence([anomaly.text.clone()])
 }
 
-fn failure(anomaly: &Anomaly) -> Option<Finding> {
-    let Failure { request, succeeded } = anomaly.detail()?;
-    let (kind, meaning, place, next) = match &*anomaly.cause {
-        "remote_error" => (
-            &REMOTE_ACCESS,
-            "the peer refused the access, so the remote key is stale or wrong",
-            Place::Peer,
-            CHECK_KEY,
-        ),
-        "dropped" => (
-            &DISCONNECT,
-            "the connection dropped while it was in flight",
-            Place::FabricOrPeer,
-            CHECK_PATH,
-        ),
-        "refused" => (
-            &POST_REFUSED,
-            "sendmsg refused it",
-            Place::ThisHost,
-            "Look at the errno that the program got: its addresses or lengths are likely wrong.",
-        ),
-        _ => (
-            &COMPLETION_ERROR,
-            "RDS does not say why",
-            Place::Unknown,
-            "Look for RDS/IB in the kernel log, which gives the completion's status.",
-        ),
+fn failure(anomaly: &Anomaly, Failure { request, succeeded }: &Failure) -> Node {
+    let (kind, cause): (_, Cause) = match &*anomaly.code {
+        "remote_error" => (&REMOTE_ACCESS, AccessRefused.into()),
+        "dropped" => (&DISCONNECT, ConnectionDropped.into()),
+        "refused" => (&POST_REFUSED, BadOperation.into()),
+        _ => (&COMPLETION_ERROR, NoReasonGiven.into()),
     };
     let later = (anomaly.count > 1).then(|| {
         format!(
@@ -226,46 +201,32 @@ fn failure(anomaly: &Anomaly) -> Option<Finding> {
             count(anomaly.count - 1, "later operation")
         )
     });
-    let finding = Finding::new(
-        kind,
-        anomaly,
-        place,
-        format!("An RDMA {request}: {meaning}."),
-    )
-    .evidence([format!("{} succeeded.", count(*succeeded, "operation"))])
-    .evidence(later);
-    Some(finding.next(next))
+    Node::new(kind, anomaly, format!("An RDMA {request}."), cause)
+        .evidence([format!("{} succeeded.", count(*succeeded, "operation"))])
+        .evidence(later)
 }
 
-fn stall(anomaly: &Anomaly) -> Finding {
-    let longest = &anomaly.wait.longest;
-    let (messages, age) = (count(longest.count, "message"), longest.age());
-    let queue = anomaly.detail::<Queue>();
+fn stall(model: &Model, anomaly: &Anomaly, queue: Option<&Queue>) -> Node {
     if let Some(receiver) = queue.and_then(|queue| queue.receiver.as_ref()) {
-        let summary = format!(
-            "The receiver on port {} does not read, and the port is congested: {messages} unread, \
-             the oldest for {age}.",
-            receiver.port
+        let longest = &anomaly.wait.longest;
+        let (port, messages, age) = (
+            receiver.port,
+            count(longest.count, "message"),
+            longest.age(),
+        );
+        let symptom = format!(
+            "The receiver on port {port} does not read: {messages} unread, the oldest for {age}."
         );
         let (unread, buffer) = (units::bytes(receiver.unread), units::bytes(receiver.buffer));
-        return Finding::new(&STALL, anomaly, Place::ThisHost, summary)
-            .variant("receiver")
-            .evidence([format!(
-                "Its socket holds {unread} and its buffer is {buffer}, so RDS holds its senders back."
-            )])
-            .next("Find the socket with rds-info -k, and see what its program waits for.");
+        return Node::new(&STALL, anomaly, symptom, ReceiverNotReading).evidence([format!(
+            "Its socket holds {unread}, and its buffer is {buffer}."
+        )]);
     }
-    let summary = match (queue.map(|queue| queue.connected), anomaly.ongoing) {
-        (Some(false), true) => {
-            format!("The connection is down: {messages} waiting, the oldest for {age}.")
-        }
-        (Some(true), true) => {
-            format!("The connection is not sending: {messages} waiting, the oldest for {age}.")
-        }
-        _ => format!("The connection stalled for {age}."),
-    };
-    Finding::new(&STALL, anomaly, Place::FabricOrPeer, summary)
-        .evidence([format!("The oldest is a {}.", longest.request)])
-        .next(CHECK_PATH)
-        .next(RECORD_PEER)
+    match queue.is_some_and(|queue| !queue.connected) {
+        true => Stall::of("message")
+            .because(NoAnswer)
+            .explain(model, anomaly)
+            .evidence(["The connection is down.".into()]),
+        false => Stall::of("message").explain(model, anomaly),
+    }
 }

@@ -5,12 +5,19 @@
 use super::operation::{Operation, Outcome};
 use super::sampler::{Queue, DROPS, QUEUES};
 use super::senders::{Sender, SENDERS};
-use crate::model::{kind, Connection, Kind, Layer, Model, Severity, Slot, Subject, Test};
+use crate::model::{
+    kind, AnomalyKind, Connection, Details, Kind, Layer, Model, Side, Slot, Subject, Sums,
+};
+use crate::storage::Pace;
 use crate::units::{self, duration};
 use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
 
-pub const KIND: Kind = kind!("rds", "RDS", Layer::Protocol("rds_rdma"));
+pub const KIND: Kind = kind!(
+    "rds",
+    "RDS",
+    Layer::protocol("rds", Side::Equal, "rds_rdma")
+);
 
 /// The first operation of an episode that failed.
 pub struct Failure {
@@ -18,15 +25,13 @@ pub struct Failure {
     pub succeeded: u64,
 }
 
-/// How many messages were dropped in one episode.
-pub struct Dropped(pub u64);
-
 pub struct State {
     pub slot: Slot,
     last: u64,
     /// The time that its operations spent before they were posted.
     pub queued: u64,
     sampled: Option<Queue>,
+    pace: Pace,
 }
 
 #[derive(Default)]
@@ -36,6 +41,8 @@ pub struct Connections {
     key: Vec<u8>,
     /// What RDS's counters are about, as they belong to no one connection.
     sockets: Option<Subject>,
+    pub failures: Details<Failure>,
+    pub queues: Details<Queue>,
 }
 
 impl Connections {
@@ -59,6 +66,7 @@ impl Connections {
                 last: 0,
                 queued: 0,
                 sampled: None,
+                pace: Pace::default(),
             };
             self.all.insert(self.key[..].into(), state);
         }
@@ -80,24 +88,30 @@ impl Connections {
         let life = &mut model.lives[slot];
         match outcome {
             Outcome::Done => {
-                life.recent.ops += 1;
-                life.recent.bytes = life.recent.bytes.saturating_add(op.bytes);
+                life.recent.count(op.bytes);
                 if !silent {
                     state.queued = state.queued.saturating_add(op.queue_ns);
-                    model.paced(slot, op.lat_ns, op.bytes);
+                    let split = [op.queue_ns, op.lat_ns.saturating_sub(op.queue_ns), 0, 0, 0];
+                    let sums = Sums {
+                        count: 1,
+                        bytes: op.bytes,
+                        latency: op.lat_ns,
+                        split,
+                    };
+                    if state.pace.add(model.now, &sums, model.settings.stall_after)
+                        && state.pace.is_due()
+                    {
+                        state.pace.close(model, slot, None);
+                    }
                     model.succeeded(slot, op.lat_ns, op.bytes, || op.name().into());
                 }
             }
             Outcome::Cancelled => life.recent.flushes += 1,
             Outcome::Failed => {
-                life.recent.errors += 1;
                 let succeeded = life.count(|traffic| traffic.ops);
-                let text = || format!("{} failed: {}", request(), op.status);
-                model.mark(slot, op.lat_ns, Some(Severity::Error), text);
-                let anomaly = model.notice(slot, (Test::RequestFailed, op.status), 0, || {
-                    format!("An RDMA {}.", text())
-                });
-                anomaly.detail_or(|| Failure {
+                let text = format!("An RDMA {} failed: {}.", request(), op.status);
+                let anomaly = model.failed(slot, (AnomalyKind::RequestFailed, op.status), 0, text);
+                self.failures.entry(anomaly, || Failure {
                     request: format!("{} failed after {}", request(), duration(op.lat_ns)),
                     succeeded,
                 });
@@ -121,30 +135,31 @@ impl Connections {
                 self.sockets(model),
                 (model.now.saturating_sub(sender.age_ns), model.now),
             );
-            let anomaly = model
-                .anomalies
-                .notice(sockets, (Test::Shortage, ""), span, String::new);
+            let anomaly =
+                model
+                    .anomalies
+                    .notice(sockets, (AnomalyKind::Shortage, ""), span, String::new);
             let (name, age) = (
                 sender.process.as_deref().unwrap_or("A sender"),
                 duration(sender.age_ns),
             );
-            anomaly.text = format!("{name} has been held back by a congested port for at least {age}: its receiver does not read.");
+            anomaly.text =
+                format!("{name} has been held back by a congested port for at least {age}.");
             anomaly.ongoing = true;
         } else if let Some(sockets) = &self.sockets {
-            model.anomalies.close(sockets, Test::Shortage, None);
+            model.anomalies.close(sockets, AnomalyKind::Shortage, None);
         }
     }
 
     fn dropped(&mut self, model: &mut Model, counter: &str, by: u64) {
         let sockets = self.sockets(model);
         let (what, span) = (
-            (Test::CounterRose, counter),
+            (AnomalyKind::CounterRose, counter),
             (model.host.previous_sample, model.now),
         );
         let text = || format!("RDS's counter {counter} rose.");
         let anomaly = model.anomalies.notice(sockets, what, span, text);
-        let Dropped(count) = anomaly.detail_or(|| Dropped(0));
-        *count = count.saturating_add(by);
+        anomaly.amount = anomaly.amount.saturating_add(by);
     }
 
     pub fn take_sample(&mut self, model: &mut Model, sample: &Sample) {
@@ -159,11 +174,18 @@ impl Connections {
                 state.sampled = Some(queue);
             }
         }
-        for State { slot, sampled, .. } in self.all.values() {
+        for State {
+            slot,
+            sampled,
+            pace,
+            ..
+        } in self.all.values()
+        {
+            pace.observe(model, *slot);
             let waiting = sampled.as_ref().map(|queue| queue.waiting.clone());
             if let Some((anomaly, queue)) = model.outstanding(*slot, waiting).zip(sampled.as_ref())
             {
-                anomaly.attach(queue.clone());
+                self.queues.set(anomaly, queue.clone());
             }
         }
     }

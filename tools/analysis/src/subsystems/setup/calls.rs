@@ -2,14 +2,17 @@
 
 //! Notices the calls that fail, with what was known at that moment, and what came after them.
 
+use super::causes::{BadMask, BadTransition, Memlock};
 use super::codes::Call;
 use super::events::{CallErr, Exit, Made, Modified, Refused, Returned};
 use super::firmware::Refusals;
 use super::{reasons, transitions};
 use crate::abi::{self, errnos};
+use crate::cause::Cause;
 use crate::decode::Provider;
-use crate::diagnosis::{paths, Cause, Place};
-use crate::model::{Anomaly, Connection, Kind, Life, Model, Subject, Test};
+use crate::diagnosis::connecting::NoNeighbour;
+use crate::diagnosis::paths::{self, UnlikelyGid};
+use crate::model::{Anomaly, AnomalyKind, Connection, Details, Life, Model, Subject};
 use crate::units::{self, bytes, errno, number};
 use foldhash::HashMap;
 use rdma_trace_host::routes::lookup;
@@ -17,17 +20,38 @@ use rdma_trace_host::sample::Program;
 
 const MAX_PROCESSES: usize = 4096;
 
+/// The events that can tell of one failure.
+#[derive(Clone, Copy)]
+enum EventSource {
+    /// The call's own event, from the module and from the tracer.
+    Module,
+    Tracer,
+    /// The tracer's `call_err`.
+    Examined,
+    /// The module's `call_err`, or a kprobe.
+    Refused,
+}
+
+impl From<Provider> for EventSource {
+    fn from(provider: Provider) -> Self {
+        if provider == Provider::Tracer {
+            Self::Tracer
+        } else {
+            Self::Module
+        }
+    }
+}
+
 /// The latest failure of an episode, which is the one that a program gives up at.
 pub struct Failed {
     pub call: Call,
     error: i64,
-    /// What failed, as the subject of a sentence.
-    what: String,
+    /// What failed, as the subject of a sentence, if an event has told more than the call.
+    what: Option<String>,
     pub cause: Option<Cause>,
     /// A sentence on the arguments.
     pub asked: Option<String>,
-    /// The failures that were told of: by the call's own event of the module and of the tracer, by
-    /// the tracer's `call_err`, and by the module's or a kprobe.
+    /// How many failures each [`EventSource`] has told of.
     counts: [u64; 4],
 }
 
@@ -42,7 +66,7 @@ impl Failed {
         let limit = self
             .cause
             .as_ref()
-            .is_some_and(|cause| cause.variant == "memlock");
+            .is_some_and(|cause| cause.is(Memlock::REASON));
         limit || errnos::EXHAUSTED.contains(&self.error)
     }
 }
@@ -75,42 +99,6 @@ fn describe(call: Call) -> (&'static str, &'static str) {
     }
 }
 
-/// Counts a failure that the event at `teller` in [`Failed::counts`] tells of, and lets `fill` say
-/// what that event knows.
-fn notice(
-    model: &mut Model,
-    subject: &Subject,
-    (call, error, teller): (Call, i64, usize),
-    fill: impl FnOnce(&mut Failed),
-) {
-    let (name, error, now) = (describe(call).0, error.saturating_abs(), model.now);
-    let cause = format!("{name}: errno {error}");
-    let anomalies = &mut model.anomalies;
-    let anomaly = anomalies.notice(subject, (Test::CallFailed, &cause), (now, now), String::new);
-    let failed = anomaly.detail_or(|| Failed {
-        call,
-        error,
-        what: String::new(),
-        cause: None,
-        asked: None,
-        counts: [0; 4],
-    });
-    let is_new = failed.counts[teller] == failed.times();
-    failed.counts[teller] += 1;
-    if is_new {
-        // No other event has told of this failure yet.
-        (failed.what, failed.cause, failed.asked) = (String::new(), reasons::of_errno(error), None);
-    }
-    fill(failed);
-    let why = failed.cause.as_ref();
-    let why = why.map_or(String::new(), |cause| format!(" {}", cause.sentence));
-    anomaly.text = format!("{} failed in {name}: {}.{why}", failed.what, errno(error));
-}
-
-fn teller(provider: Provider) -> usize {
-    usize::from(provider == Provider::Tracer)
-}
-
 fn find_qp(model: &Model, device: &[u8], qpn: u32) -> Option<Subject> {
     let is_it = |qp: &Connection| {
         qp.qpn == Some(qpn)
@@ -136,48 +124,80 @@ fn unresolved(model: &Model, qp: &Connection, error: i64) -> Option<Cause> {
     }
     let (source, dgid) = (path.source()?, path.dgid?);
     let misrouted = paths::misrouted(path, port, &model.host);
-    misrouted.filter(|cause| !unanswered || cause.variant != "gid_subnet").or_else(|| {
-        let gateway = lookup(&model.host.routes, dgid).and_then(|route| route.gateway);
-        Some(match (unanswered, gateway) {
-            (false, _) => {
-                let sentence = format!("There is no route from {source} to {dgid}.");
-                Cause::new("no_route", Place::ThisHost, sentence, paths::CHOOSE_GID)
-            }
-            (true, gateway) => {
-                let hop = gateway.map_or(format!("The peer's GID {dgid}"), |gateway| {
-                    format!("The gateway {gateway} to the peer's GID {dgid}")
-                });
-                let sentence = format!("{hop} did not answer ARP or neighbour discovery from {source}.");
-                let next = "Check that this is the peer's address, and that ping reaches it from that interface.";
-                Cause::new("no_neighbour", Place::FabricOrPeer, sentence, next)
-            }
+    misrouted
+        .filter(|cause| !unanswered || !cause.is(UnlikelyGid::REASON))
+        .or_else(|| {
+            let hop = match lookup(&model.host.routes, dgid).and_then(|route| route.gateway) {
+                _ if !unanswered => {
+                    return paths::wrong(format!("There is no route from {source} to {dgid}."))
+                }
+                Some(gateway) => {
+                    format!("The gateway {gateway} from {source} to the remote GID {dgid}")
+                }
+                None => format!("From {source}, the remote GID {dgid}"),
+            };
+            Some(NoNeighbour { hop }.into())
         })
-    })
 }
 
 #[derive(Default)]
 pub struct Calls {
     pub firmware: Refusals,
-    /// The processes in which a call has failed, until they exit.
-    processes: HashMap<u32, Subject>,
+    pub failures: Details<Failed>,
+    /// The processes in which a call has failed, until they exit, each with whether its name is known.
+    processes: HashMap<u32, (Subject, bool)>,
     /// Those whose latest failure nothing has followed yet, and when that was.
     waiting: HashMap<u32, u64>,
 }
 
 impl Calls {
+    /// Counts a failure that `source` tells of, and lets `fill` say what that event knows.
+    fn notice(
+        &mut self,
+        model: &mut Model,
+        subject: &Subject,
+        (call, error, source): (Call, i64, EventSource),
+        fill: impl FnOnce(&mut Failed),
+    ) {
+        let ((name, doing), error, now) = (describe(call), error.saturating_abs(), model.now);
+        let code = format!("{name}: errno {error}");
+        let anomaly = model.anomalies.notice(
+            subject,
+            (AnomalyKind::CallFailed, &code),
+            (now, now),
+            String::new,
+        );
+        let failed = self.failures.entry(anomaly, || Failed {
+            call,
+            error,
+            what: None,
+            cause: None,
+            asked: None,
+            counts: [0; 4],
+        });
+        if failed.counts[source as usize] == failed.times() {
+            // No other event has told of this failure yet.
+            (failed.what, failed.cause, failed.asked) = (None, reasons::of_errno(error), None);
+        }
+        failed.counts[source as usize] += 1;
+        fill(failed);
+        let what = failed
+            .what
+            .clone()
+            .unwrap_or_else(|| format!("{doing} a device"));
+        anomaly.text = format!("{what} failed in {name}: {}.", errno(error));
+    }
+
     fn process(&mut self, model: &mut Model, pid: u32, name: &[u8]) -> Subject {
         if self.processes.len() >= MAX_PROCESSES {
-            *self = Self::default();
+            (self.processes, self.waiting) = Default::default();
         }
         self.waiting.insert(pid, model.now);
-        let subject = self.processes.entry(pid).or_insert_with(|| {
-            model.lives.subject(Connection {
-                pid: Some(pid),
-                ..Connection::named(Kind::PROCESS, pid.to_string())
-            })
-        });
+        let new = || (model.lives.subject(Connection::process(pid, "")), false);
+        let (subject, is_named) = self.processes.entry(pid).or_insert_with(new);
         if !name.is_empty() {
-            subject.edit().name = format!("{}[{pid}]", units::text(name));
+            (subject.edit().name, *is_named) =
+                (Connection::process(pid, &units::text(name)).name, true);
         }
         subject.clone()
     }
@@ -185,10 +205,10 @@ impl Calls {
     /// Records that the process got further, by `call` or otherwise.
     fn went_on(&mut self, model: &mut Model, pid: u32, call: Option<Call>) {
         self.waiting.remove(&pid);
-        if let Some(subject) = self.processes.get(&pid) {
+        if let Some((subject, _)) = self.processes.get(&pid) {
             model.anomalies.amend(subject, |anomaly: &mut Anomaly| {
                 let over = |failed: &Failed| Some(failed.call) == call || !failed.is_exhaustion();
-                anomaly.survived |= anomaly.detail().is_some_and(over);
+                anomaly.survived |= self.failures.get(anomaly).is_some_and(over);
             });
         }
     }
@@ -198,17 +218,17 @@ impl Calls {
             return self.went_on(model, event.pid, Some(call));
         }
         let subject = self.process(model, event.pid, event.owner.0);
-        notice(
+        self.notice(
             model,
             &subject,
-            (call, event.error, teller(event.provider)),
+            (call, event.error, event.provider.into()),
             fill,
         );
     }
 
     pub fn create_qp(&mut self, model: &mut Model, event: Made) {
         self.made(model, event, Call::CreateQp, |failed| {
-            failed.what = format!("Creating a QP on {}", units::text(event.dev_name));
+            failed.what = Some(format!("Creating a QP on {}", units::text(event.dev_name)));
             let sizes = [
                 ("max_send_wr", event.max_send_wr),
                 ("max_recv_wr", event.max_recv_wr),
@@ -226,10 +246,10 @@ impl Calls {
             let size = event
                 .length
                 .map_or(String::new(), |length| format!("{} of ", bytes(length)));
-            failed.what = format!(
+            failed.what = Some(format!(
                 "Registering {size}memory on {}",
                 units::text(event.dev_name)
-            );
+            ));
             failed.cause = reasons::unpinned(&event).or(failed.cause.take());
         });
     }
@@ -239,14 +259,20 @@ impl Calls {
         model: &mut Model,
         (pid, name): (u32, &[u8]),
         (call, error): (Call, i64),
-        device: &str,
+        device: Option<String>,
     ) {
         let subject = self.process(model, pid, name);
-        notice(model, &subject, (call, error, 3), |failed| {
-            if failed.what.is_empty() {
-                failed.what = format!("{} {device}", describe(call).1);
-            }
-        });
+        self.notice(
+            model,
+            &subject,
+            (call, error, EventSource::Refused),
+            |failed| {
+                failed.what = failed
+                    .what
+                    .take()
+                    .or(device.map(|device| format!("{} {device}", describe(call).1)));
+            },
+        );
     }
 
     pub fn refused(&mut self, model: &mut Model, event: Refused) {
@@ -255,7 +281,7 @@ impl Calls {
                 model,
                 (event.pid, event.owner.0),
                 (call, event.error),
-                &units::text(event.dev_name),
+                Some(units::text(event.dev_name)),
             );
         }
     }
@@ -268,7 +294,7 @@ impl Calls {
             _ if model.host.program.is_some() => {}
             0 => self.went_on(model, event.common_pid, Some(call)),
             _ if call == Call::ModifyQp && model.lives.current().any(is_traced) => {}
-            error => self.refusal(model, (event.common_pid, b""), (call, error), "a device"),
+            error => self.refusal(model, (event.common_pid, b""), (call, error), None),
         }
     }
 
@@ -286,14 +312,14 @@ impl Calls {
             || transitions::forbidden(qp.attributes.qp_type, from?, to.or(from)?, event.mask?);
         let cause = (has_address.then(|| unresolved(model, &qp, error)).flatten())
             .or_else(|| forbidden().filter(|_| error == errnos::EINVAL));
-        notice(
+        self.notice(
             model,
             &subject,
-            (Call::ModifyQp, error, teller(event.provider)),
+            (Call::ModifyQp, error, event.provider.into()),
             |failed| {
-                failed.what = to.map_or("Changing the QP".into(), |to| {
+                failed.what = Some(to.map_or("Changing the QP".into(), |to| {
                     format!("Moving the QP to {to}")
-                });
+                }));
                 failed.cause = cause.or(failed.cause.take());
                 let ends = qp.path.source().zip(qp.path.dgid).filter(|_| has_address);
                 failed.asked = ends
@@ -304,7 +330,8 @@ impl Calls {
 
     pub fn examined(&mut self, model: &mut Model, event: CallErr) {
         let Some(call) = Call::from_number(event.call) else {
-            return model.doubt("A set-up call failed that this release does not know.".into());
+            return model
+                .add_caveat("A set-up call failed that this release does not know.".into());
         };
         let device = Some(units::text(event.dev_name)).filter(|device| !device.is_empty());
         let qp = event
@@ -319,26 +346,26 @@ impl Calls {
         );
         let cause = reasons::found(&event, model.host.port_of(&place));
         let subject = qp.unwrap_or_else(|| self.process(model, event.pid, b""));
-        notice(model, &subject, (call, event.error, 2), |failed| {
-            if failed.what.is_empty() || failed.what.ends_with("a device") {
+        self.notice(
+            model,
+            &subject,
+            (call, event.error, EventSource::Examined),
+            |failed| {
                 let object = reasons::address(&event)
                     .map(|address| address.to_string())
                     .or(device);
-                failed.what = format!(
-                    "{} {}",
-                    describe(call).1,
-                    object.as_deref().unwrap_or("a device")
-                );
-            }
-            // A forbidden change fails whatever its values are.
-            if !failed
-                .cause
-                .as_ref()
-                .is_some_and(|cause| ["state", "mask"].contains(&cause.variant))
-            {
-                failed.cause = cause.or(failed.cause.take());
-            }
-        });
+                failed.what = failed
+                    .what
+                    .take()
+                    .or(object.map(|object| format!("{} {object}", describe(call).1)));
+                // A forbidden change fails whatever its values are.
+                if !failed.cause.as_ref().is_some_and(|cause| {
+                    cause.is(BadTransition::REASON) || cause.is(BadMask::REASON)
+                }) {
+                    failed.cause = cause.or(failed.cause.take());
+                }
+            },
+        );
     }
 
     pub fn exited(&mut self, model: &mut Model, exit: Exit) {
@@ -348,15 +375,14 @@ impl Calls {
         self.waiting.remove(&exit.pid);
         // The tracer tells of an exit first, and the module then gives the name.
         if !exit.comm.0.is_empty() {
-            if let Some(subject) = self.processes.remove(&exit.pid) {
+            if let Some((subject, _)) = self.processes.remove(&exit.pid) {
                 subject.edit().name = format!("{}[{}]", units::text(exit.comm.0), exit.pid);
             }
         }
     }
 
     pub fn name_program(&self, program: &Program) {
-        let subject = self.processes.get(&program.pid);
-        if let Some(subject) = subject.filter(|subject| !subject.get().name.contains('[')) {
+        if let Some((subject, false)) = self.processes.get(&program.pid) {
             subject.edit().name = format!("{}[{}]", program.name, program.pid);
         }
     }

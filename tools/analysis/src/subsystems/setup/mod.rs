@@ -4,6 +4,7 @@
 //! changing a queue pair's state.
 
 mod calls;
+mod causes;
 #[path = "../../../../verbs-tracer/src/control/codes.rs"]
 pub mod codes;
 mod events;
@@ -14,9 +15,9 @@ mod rules;
 mod transitions;
 
 use super::verbs;
-use crate::diagnosis::Case;
-use crate::light::Rare;
+use crate::diagnosis::Node;
 use crate::model::{Kind, Model};
+use crate::subsystem::Rare;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use calls::Calls;
 use codes::Call;
@@ -72,6 +73,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         needed: |_| false,
     }],
     findings: &[&rules::SETUP_FAILED, &rules::CALL_FAILED],
+    reasons: &[causes::REASONS],
     ..Descriptor::of::<Calls>("setup")
 };
 
@@ -86,7 +88,7 @@ impl Subsystem for Calls {
         self.notice_traffic(model);
     }
 
-    fn relate(&self, case: &mut Case) {
-        rules::explain(case, &self.firmware);
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        rules::explain(self, model)
     }
 }

@@ -2,13 +2,15 @@
 
 //! Which failed calls stopped their program, and which were only probes.
 
-use super::calls::Failed;
-use super::codes::Call;
-use super::firmware::Refusals;
-use crate::catalogue::{FindingKind, CONNECT_FAILED};
-use crate::diagnosis::{Case, Finding, Place};
-use crate::model::{Anomaly, Test};
+use super::calls::{Calls, Failed};
+use super::causes::{EarlierCall, Probed};
+use crate::catalogue::FindingKind;
+use crate::cause::Names;
+use crate::diagnosis::Node;
+use crate::model::{Anomaly, AnomalyKind, Model};
 use crate::units::count;
+use foldhash::{HashMap, HashSet};
+use std::cmp::Reverse;
 
 pub static SETUP_FAILED: FindingKind = FindingKind::new(
     "setup_failed",
@@ -21,61 +23,55 @@ pub static CALL_FAILED: FindingKind = FindingKind::new(
     "Always a note: a set-up call failed and its program went on, as libraries do when they probe.",
 );
 
-fn with_details(finding: Finding, failed: &Failed) -> Finding {
-    let times = Some(failed.times()).filter(|&times| times > 1);
-    finding
-        .variant(failed.cause.as_ref().map_or("", |cause| cause.variant))
-        .evidence(failed.asked.clone())
-        .evidence(times.map(|times| format!("It failed {}.", count(times, "time"))))
-}
-
-fn problem(anomaly: &Anomaly, failed: &Failed) -> Finding {
-    let Some(cause) = &failed.cause else {
-        return with_details(Finding::unexplained(anomaly), failed);
-    };
-    let mut finding = Finding::new(&SETUP_FAILED, anomaly, cause.place, anomaly.text.clone());
-    finding.explained = !cause.place.is_vague();
-    with_details(finding.next(cause.next), failed)
-}
-
-pub fn explain(case: &mut Case, firmware: &Refusals) {
-    let exits = case.open(|anomaly| anomaly.test == Test::Program);
-    let program = case.model.host.program.as_ref();
-    let exited_well = program.is_some_and(|program| program.status == Some(0));
-    let calls = case.open(|anomaly| anomaly.test == Test::CallFailed);
-    let mut calls = Vec::from_iter(
-        calls
-            .iter()
-            .filter_map(|&a| Some((a, a.detail::<Failed>()?))),
+pub fn explain(calls: &Calls, model: &Model) -> Vec<Node> {
+    let failed_programs = HashSet::from_iter(
+        model
+            .anomalies
+            .of_kind(AnomalyKind::ProgramEnded)
+            .map(|exit| exit.connection().pid),
     );
+    let exited_well = model
+        .host
+        .program
+        .as_ref()
+        .is_some_and(|program| program.status == Some(0));
+    let mut failures = Vec::from_iter(calls.failures.iter(&model.anomalies));
     // One failure leads to others, and the last that has a cause is the one to tell.
-    calls.sort_by_key(|(anomaly, failed)| (failed.cause.is_none(), !anomaly.end));
-
-    for (anomaly, failed) in calls {
-        let connection = anomaly.connection();
-        let fatal = exits
-            .iter()
-            .any(|exit| exit.connection().pid == connection.pid);
-        if anomaly.survived || (exited_well && !fatal && !failed.is_exhaustion()) {
-            let summary = format!("{} The program went on.", anomaly.text);
-            let note = Finding::new(&CALL_FAILED, anomaly, Place::ThisHost, summary).note();
-            case.add([with_details(note, failed)]);
-            continue;
-        }
-        // A call that waits for the connection manager fails as that does.
-        let waits = matches!(
-            failed.call,
-            Call::ResolveAddr | Call::Connect | Call::Accept
-        );
-        let tells = |finding: &&mut Finding| {
-            let awaited = waits && failed.cause.is_none() && finding.kind == CONNECT_FAILED.name;
-            let same = finding.connection.id == connection.id && finding.kind == SETUP_FAILED.name;
-            (awaited || same) && finding.is_near(anomaly.start, anomaly.end)
+    failures.sort_by_key(|(anomaly, failed)| (failed.cause.is_none(), Reverse(anomaly.end)));
+    let mut last = HashMap::<_, &Anomaly>::default();
+    let node = |(anomaly, failed): (_, &Failed)| {
+        let anomaly: &Anomaly = anomaly;
+        let (id, pid) = (anomaly.connection().id, anomaly.connection().pid);
+        let went_on = anomaly.survived
+            || (exited_well && !failed_programs.contains(&pid) && !failed.is_exhaustion());
+        let node = match &failed.cause {
+            _ if went_on => {
+                let why = failed
+                    .cause
+                    .as_ref()
+                    .map(|cause| cause.words(Names::UNNAMED)[0].clone() + " ");
+                Node::noticed(
+                    &CALL_FAILED,
+                    anomaly,
+                    Probed {
+                        why: why.unwrap_or_default(),
+                    },
+                )
+            }
+            _ if last.get(&id).is_some_and(|last| last.is_near(anomaly)) => {
+                Node::noticed(&SETUP_FAILED, anomaly, EarlierCall)
+            }
+            Some(cause) => {
+                last.insert(id, anomaly);
+                Node::noticed(&SETUP_FAILED, anomaly, cause.clone())
+            }
+            None => Node::unexplained(anomaly),
         };
-        let told = case.problems().find(tells);
-        match told {
-            Some(finding) => finding.cite(anomaly),
-            None => case.add([problem(anomaly, failed).evidence(firmware.before(anomaly))]),
-        }
-    }
+        let times =
+            (failed.times() > 1).then(|| format!("It failed {}.", count(failed.times(), "time")));
+        node.evidence(failed.asked.clone())
+            .evidence(times)
+            .evidence(calls.firmware.before(anomaly).filter(|_| !went_on))
+    };
+    failures.into_iter().map(node).collect()
 }

@@ -3,8 +3,9 @@
 //! Which changes of state a queue pair can make, and with which attributes: the rules of the
 //! InfiniBand specification's Modify QP, for RC, UC and UD.
 
+use super::causes::{BadMask, BadTransition};
 use crate::abi;
-use crate::diagnosis::{Cause, Place};
+use crate::cause::Cause;
 
 /// `enum ibv_qp_attr_mask`, from its lowest bit.
 const ATTRIBUTES: &str =
@@ -46,18 +47,10 @@ fn rule(kind: &str, from: &str, to: &str) -> Option<(&'static str, &'static str)
 }
 
 /// Why a queue pair of this type may not go from one state to the other with `mask`, if it may not.
-pub fn forbidden(qp_type: Option<u32>, from: &str, to: &str, mask: u32) -> Option<Cause> {
-    let cause =
-        |variant, sentence, next| Some(Cause::new(variant, Place::ThisHost, sentence, next));
+pub fn forbidden(qp_type: Option<u32>, from: &'static str, to: &str, mask: u32) -> Option<Cause> {
     if to != "RESET" && !successors(from).contains(&to) {
         let allowed = successors(from).join(", ");
-        let sentence =
-            format!("The QP's state is {from}, from which it can go only to {allowed} or RESET.");
-        return cause(
-            "state",
-            sentence,
-            "Move a QP through INIT, RTR and RTS in turn, and after an error to RESET first.",
-        );
+        return Some(BadTransition { from, allowed }.into());
     }
     let kind = abi::qp_type(qp_type?);
     let (needed, optional) = rule(kind, from, to)?;
@@ -75,10 +68,12 @@ pub fn forbidden(qp_type: Option<u32>, from: &str, to: &str, mask: u32) -> Optio
         ("", _) => format!("has {extra}, which is not allowed"),
         _ => format!("lacks {missing} and may not have {extra}"),
     };
-    let sentence = format!("The attr_mask {mask:#x} {fault} to take {kind} from {from} to {to}.");
-    cause(
-        "mask",
-        sentence,
-        "man ibv_modify_qp lists the attributes of each change of state.",
+    Some(
+        BadMask {
+            mask,
+            fault,
+            change: format!("{kind} from {from} to {to}"),
+        }
+        .into(),
     )
 }

@@ -1,15 +1,98 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Which of a queue pair's attributes made it fail or stop.
+//! The causes that only a queue pair has, and which of its own attributes made it fail or stop.
 
 use crate::abi;
-use crate::diagnosis::{paths, Cause, Ends, Finding, Place, Symptom};
-use crate::model::{Attributes, BadBuffer, Connection, Kind, Model};
-use crate::units::{duration, MILLISECOND};
-use std::cell::LazyCell;
+use crate::cause::{causes, Cause};
+use crate::diagnosis::memory::BadLocalBuffer;
+use crate::diagnosis::paths::{self, UnlikelyGid};
+use crate::diagnosis::FailedRequest;
+use crate::model::{Attributes, Connection, Kind, Model};
+use crate::units::{duration, MILLISECOND, SECOND};
+
+causes! { here, peer;
+    /// A QP's packets are larger than its own port takes.
+    MtuAbovePort { path: u32 = 4096, port: u32 = 1024 }
+        = "mtu_above_port" at ThisHost as LIKELY.following(Behind::Wire);
+    says "The QP's path MTU is {path}, but its port's MTU is {port}.";
+    cure "Lower path_mtu to the port's active_mtu, or raise the interface's MTU.";
+
+    /// A QP that may have no RDMA Read outstanding was given one.
+    NoReadsAllowed = "no_reads_allowed" at ThisHost as PROVEN;
+    says "Its max_rd_atomic is 0, so it may have no read or atomic operation outstanding.";
+    cure "Give max_rd_atomic, or initiator_depth with librdmacm, a value of 1 or more.";
+
+    /// A receiver had no buffer, and the sender was set up to give up soon.
+    RnrRetriesLow { retries: u8 = 0 } = "rnr_retries_low" at Peer as LIKELY;
+    says "The receiver had posted no buffer, and with an rnr_retry of {retries} the QP did not \
+          wait for one.";
+    cure "Post receives before the other end may send, or set rnr_retry to 7, which waits for \
+          ever.";
+
+    /// A QP gives up sooner than an ordinary pause of a network lasts.
+    TimeoutShort { timeout: u8 = 4, retries: u8 = 1, time: u64 = MILLISECOND / 8 }
+        = "timeout_short" at ThisHost as LIKELY.following(Behind::Wire);
+    says "With timeout {timeout} and retry_cnt {retries}, it gives up after only {}.",
+        duration(time);
+    cure "Raise timeout to 14 or more, and retry_cnt to 7.";
+
+    /// A message came that is longer than this QP's receives.
+    OwnReceiveTooShort { lengths: String = "16 bytes".into() }
+        = "own_receive_too_short" at ThisHost as LIKELY;
+    says "The QP's receives hold {lengths}.";
+    cure "Post receives that are as large as the largest message.";
+
+    /// A QP flushed a send with no error of its own. Soft-RoCE does that when it cannot send a packet.
+    FailedSilently = "failed_silently" at Unknown as WAIT;
+    says "The device gave no error of its own.";
+    cure "Look for messages of the device's driver in the kernel log of {here}.";
+
+    /// A QP is in the error state, or flushed its receives, and no event showed the error that put it there.
+    ErrorUnseen = "error_unseen" at Unknown as SIGN;
+    says "No event showed the error that put it there.";
+    cure "Catch that error: rdma-trace record --flight.";
+
+    /// A QP refused a request from its other end, whose own failure is in no recording.
+    RefusedRequest = "refused_request" at Unknown as SIGN;
+    says "The request came from {peer}.";
+    cure "Check that the memory region is still registered when {peer} uses its key, and that the \
+          receives are large enough.";
+
+    /// QP 0 or QP 1 is in the error state, from which the kernel never brings it back.
+    ManagementQpDead = "management_qp_dead"
+        at ThisHost as LOCATED.reaching(Reach::Device).following(Behind::Wire);
+    says "An earlier error put it there.";
+    cure "Reload the device's driver on {here}. For rxe, rdma link delete and rdma link add will \
+          do.";
+
+    /// A send waited in a deep queue that kept moving.
+    DeepQueue { pause: u64 = SECOND / 2 } = "deep_queue" at Unknown as SLOWNESS;
+    says "The queue kept moving, with at most {} between two completions.", duration(pause);
+    cure "Compare the queue's depth with the link's rate.";
+
+    /// A post was refused as its queue was full.
+    QueueFull { size: String = " The QP's max_send_wr is 16.".into() }
+        = "queue_full" at ThisHost as SLOWNESS;
+    says "The queue was full.{size}";
+    cure "Make it deeper, or signal and poll more often. Only a completion frees the slots of \
+          unsignalled sends.";
+
+    /// A post was refused for the request itself, or for the state of its QP.
+    BadPost { why: String = "The QP was still in the state INIT.".into() }
+        = "bad_post" at ThisHost as WAIT.following(Behind::Wire);
+    says "{why}";
+    cure "Check the request against the QP's type and limits. Receives need the state INIT, and \
+          sends RTS.";
+
+    /// Something that looks like a fault is how a consumer or a device works.
+    WorksThatWay { how: &'static str = "The queue was full, and took later posts." }
+        = "works_that_way" at Unknown as HARMLESS;
+    says "{how}";
+    cure "";
+}
 
 /// Retries that take less than this in all do not outlast an ordinary pause of a network.
-const TOO_HASTY: u64 = 20 * MILLISECOND;
+const MIN_RETRY_TIME: u64 = 20 * MILLISECOND;
 /// The `rnr_retry` that never gives up.
 const FOR_EVER: u8 = 7;
 
@@ -21,76 +104,66 @@ fn retry_time(attributes: &Attributes) -> Option<u64> {
     Some((4096 << timeout) * (u64::from(attributes.retry_cnt?) + 1))
 }
 
-fn mtu(qp: &Connection, model: &Model) -> Option<(u32, Cause)> {
-    let (path, port) = qp.path.mtu.zip(model.host.port_of(qp)?.mtu)?;
-    let sentence = format!("The QP's path MTU is {path}, but its port's MTU is {port}.");
-    let next = "Lower path_mtu to the port's active_mtu, or raise the interface's MTU.";
-    (path > port).then(|| {
-        (
-            port,
-            Cause::new("path_mtu", Place::ThisHost, sentence, next),
-        )
-    })
-}
-
 /// What is wrong at this end, whatever the other does.
-fn own(qp: &Connection, symptom: &Symptom, model: &Model) -> Option<Cause> {
-    let is_local = matches!(symptom.status, "LOC_PROT_ERR" | "WR_FLUSH_ERR");
-    let buffer = qp.attributes.bad_send;
-    if let Some(buffer) = buffer.filter(|buffer| is_local && buffer.wr_id == symptom.wr_id) {
-        let sentence = format!("Its {}.", buffer.fault());
-        return Some(Cause::new(
-            "buffer",
-            Place::ThisHost,
-            sentence,
-            BadBuffer::CHECK,
-        ));
+pub fn own(qp: &Connection, request: &FailedRequest, model: &Model) -> Option<Cause> {
+    let was_flushed = request.status == Some(abi::FLUSHED);
+    let is_local = was_flushed || request.status == Some(abi::LOC_PROT_ERR);
+    let is_too_large = |&(path, port): &(u32, u32)| {
+        (request.got_no_answer() || was_flushed) && path.min(request.bytes) > port
+    };
+    let mtus = qp
+        .path
+        .mtu
+        .zip(model.host.port_of(qp).and_then(|port| port.mtu));
+    if let Some(buffer) = qp
+        .attributes
+        .bad_send
+        .filter(|buffer| is_local && buffer.wr_id == request.wr_id)
+    {
+        Some(BadLocalBuffer { buffer }.into())
+    } else if let Some((path, port)) = mtus.filter(is_too_large) {
+        Some(MtuAbovePort { path, port }.into())
+    } else if abi::awaits_data(request.opcode) && qp.attributes.max_rd_atomic == Some(0) {
+        Some(NoReadsAllowed.into())
+    } else {
+        likely(qp, request, model).filter(|_| qp.kind == Kind::USER_QP)
     }
-    let lost = symptom.is_silence() || symptom.status == "WR_FLUSH_ERR";
-    let too_large = mtu(qp, model).filter(|(port, _)| lost && symptom.bytes > *port);
-    let reads = symptom.opcode.is_some_and(abi::awaits_data);
-    too_large.map(|(_, cause)| cause).or_else(|| {
-        let sentence =
-            "Its max_rd_atomic is 0, so it may have no read or atomic operation outstanding.";
-        let next = "Give max_rd_atomic, or initiator_depth with librdmacm, a value of 1 or more.";
-        (reads && qp.attributes.max_rd_atomic == Some(0))
-            .then(|| Cause::new("max_rd_atomic", Place::ThisHost, sentence.into(), next))
-    })
 }
 
-/// What is likely to be the cause, if nothing is known to be.
-fn likely(qp: &Connection, symptom: &Symptom, model: &Model) -> Option<Cause> {
+fn likely(qp: &Connection, request: &FailedRequest, model: &Model) -> Option<Cause> {
     let attributes = &qp.attributes;
-    if symptom.status == "RNR_RETRY_EXC_ERR" && super::work::needs_receive(symptom.opcode?) {
-        let retries = attributes
-            .rnr_retry
-            .filter(|&retries| retries != FOR_EVER)?;
-        let sentence = format!("Its rnr_retry is {retries}, so it did not wait for one.");
-        let next =
-            "Post receives before the peer may send, or set rnr_retry to 7, which waits for ever.";
-        return Some(Cause::new("rnr_retry", Place::Peer, sentence, next));
+    if request.status == Some(abi::RNR_RETRY_EXC_ERR) && abi::needs_receive(request.opcode) {
+        return Some(
+            RnrRetriesLow {
+                retries: attributes
+                    .rnr_retry
+                    .filter(|&retries| retries != FOR_EVER)?,
+            }
+            .into(),
+        );
     }
-    let misrouted = paths::misrouted(&qp.path, model.host.port_of(qp), &model.host);
     // The kernel found a route and a neighbour, or the QP would not have reached RTR.
-    let passed = |cause: &Cause| ["link_local", "no_route"].contains(&cause.variant);
+    let misrouted = paths::misrouted(&qp.path, model.host.port_of(qp), &model.host)
+        .filter(|cause| cause.is(UnlikelyGid::REASON));
     misrouted
-        .filter(|cause| symptom.is_silence() && !symptom.worked && !passed(cause))
+        .filter(|_| request.got_no_answer() && !request.worked)
         .or_else(|| {
-            let time = retry_time(attributes).filter(|&time| time < TOO_HASTY)?;
-            let sentence = format!(
-                "With timeout {} and retry_cnt {}, it gives up after only {}.",
-                attributes.timeout?,
-                attributes.retry_cnt?,
-                duration(time)
-            );
-            let next = "Raise timeout to 14 or more, and retry_cnt to 7.";
-            (symptom.status == "RETRY_EXC_ERR")
-                .then(|| Cause::new("timeout", Place::ThisHost, sentence, next))
+            let time = retry_time(attributes).filter(|&time| {
+                time < MIN_RETRY_TIME && request.status == Some(abi::RETRY_EXC_ERR)
+            })?;
+            Some(
+                TimeoutShort {
+                    timeout: attributes.timeout?,
+                    retries: attributes.retry_cnt?,
+                    time,
+                }
+                .into(),
+            )
         })
 }
 
 /// A sentence on where a queue pair sends, and for how long it tries.
-fn describe(qp: &Connection) -> Option<String> {
+pub fn describe(qp: &Connection) -> Option<String> {
     let attributes = &qp.attributes;
     let ends = match qp.path.source().zip(qp.path.dgid) {
         Some((source, dgid)) => format!("from {source} to {dgid}"),
@@ -117,56 +190,20 @@ fn describe(qp: &Connection) -> Option<String> {
 }
 
 /// Why a receive failed with `status`, by its own end alone.
-pub fn of_receive(qp: &Connection, wr_id: u64, status: &str) -> Option<Cause> {
-    let buffer = qp
-        .attributes
-        .bad_receive
-        .filter(|buffer| buffer.wr_id == wr_id);
-    if let Some(buffer) = buffer.filter(|_| status != "LOC_LEN_ERR") {
-        let sentence = format!("It is a receive whose {}.", buffer.fault());
-        return Some(Cause::new(
-            "buffer",
-            Place::ThisHost,
-            sentence,
-            BadBuffer::CHECK,
-        ));
-    }
-    let lengths = qp
-        .attributes
-        .receive_lengths()
-        .filter(|_| status == "LOC_LEN_ERR")?;
-    let sentence = format!("The QP's receives hold {lengths}.");
-    Some(Cause::new(
-        "receive_length",
-        Place::ThisHost,
-        sentence,
-        abi::CHECK_RECEIVES,
-    ))
-}
-
-pub fn explain(finding: &mut Finding, model: &Model, ends: &LazyCell<Ends, impl FnOnce() -> Ends>) {
-    let qp = finding.connection.clone();
-    if let Some(symptom) = finding.symptom.filter(|_| !finding.explained) {
-        own(&qp, &symptom, model)
-            .into_iter()
-            .for_each(|cause| finding.explain(cause));
-        if qp.kind == Kind::USER_QP {
-            ends.compare(finding, ends, None);
-            finding
-                .evidence
-                .extend(describe(&qp).filter(|_| symptom.is_silence()));
-            if let Some(cause) = likely(&qp, &symptom, model).filter(|_| !finding.explained) {
-                finding.explain(cause);
-                // The peer's recording may still show a better one.
-                finding.explained = false;
-            }
+pub fn of_receive(qp: &Connection, wr_id: u64, status: u64) -> Option<Cause> {
+    Some(match status {
+        abi::LOC_LEN_ERR => OwnReceiveTooShort {
+            lengths: qp.attributes.receive_lengths()?,
         }
-    }
-    if finding.is_vague() {
-        finding
-            .evidence
-            .extend(mtu(&qp, model).map(|(_, cause)| cause.sentence));
-    }
+        .into(),
+        _ => BadLocalBuffer {
+            buffer: qp
+                .attributes
+                .bad_receive
+                .filter(|buffer| buffer.wr_id == wr_id)?,
+        }
+        .into(),
+    })
 }
 
 /// A sentence on the limits of the queue that refused a send, or else a receive.

@@ -2,7 +2,7 @@
 
 //! The kernel's queue pairs whose faults only their work requests would show.
 
-use crate::model::{Kind, Layer, Life, Model};
+use crate::model::{Kind, Life, Model};
 
 /// Whether there is a connected kernel QP that carries none of the connections that a protocol's
 /// own events show. Datagram QPs, such as IPoIB's, wait for nothing.
@@ -11,7 +11,7 @@ pub fn has_unwatched(model: &Model) -> bool {
     if model.host.program.is_some() && model.uses(Kind::USER_QP) {
         return false;
     }
-    let is_protocol = |life: &&Life| matches!(life.subject.get().kind.layer(), Layer::Protocol(_));
+    let is_protocol = |life: &&Life| life.subject.get().kind.protocol().is_some();
     let protocols: Vec<_> = model.lives.all().filter(is_protocol).collect();
     model.lives.all().any(|life| {
         let qp = life.subject.get();

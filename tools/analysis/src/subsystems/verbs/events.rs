@@ -150,6 +150,7 @@ events! {
 
     pub struct Exit {
         pid: u32,
+        status: i64,
     }
 
     pub struct QpDestroy<'a> {

@@ -6,16 +6,18 @@ mod attributes;
 mod causes;
 mod consumers;
 mod events;
+mod objects;
 mod qps;
 mod queries;
 mod rules;
 mod sends;
 mod standstill;
+mod troubles;
 mod visibility;
 mod work;
 
 use crate::abi::{self, FLUSHED, SUCCESS};
-use crate::diagnosis::Case;
+use crate::diagnosis::Node;
 use crate::model::{Kind, Model};
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use events::*;
@@ -41,7 +43,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
             |event| ![SUCCESS, FLUSHED].contains(&event.status)),
         on!(OWN, "rs_verbs:rs_verbs_post_err user_events:rdma_verbs_post_err", PostErr => Verbs::refused),
         on!(OWN, "rs_verbs:rs_verbs_async_event user_events:rdma_verbs_async_event", AsyncEvent => Verbs::reported,
-            |event| abi::is_error(abi::event(event.event))),
+            |event| abi::is_error(abi::event(event.event).0)),
         on!(OWN, "rs_control:rs_control_qp_create user_events:rdma_verbs_qp_create", QpCreate => Verbs::created),
         on!(OWN, "rs_control:rs_control_qp_modify user_events:rdma_verbs_qp_modify", QpModify => Verbs::modified),
         on!(OWN, "rs_control:rs_control_qp_destroy user_events:rdma_verbs_qp_destroy", QpDestroy => Verbs::destroyed),
@@ -75,6 +77,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     ],
     sampled: true,
     findings: &[&rules::QP_FAILED, &rules::QP_ERROR_STATE],
+    reasons: &[causes::REASONS],
     ..Descriptor::of::<Verbs>("verbs")
 };
 
@@ -109,9 +112,10 @@ impl Subsystem for Verbs {
         self.standstills.observe(model);
     }
 
-    fn explain(&self, case: &mut Case) {
-        rules::explain(case);
-        standstill::explain(case);
+    fn explain(&self, model: &Model) -> Vec<Node> {
+        let mut nodes = rules::explain(&self.troubles, model);
+        nodes.extend(self.standstills.explain(model));
+        nodes
     }
 
     fn caveats(&self, model: &Model) -> Vec<String> {
@@ -123,6 +127,10 @@ impl Subsystem for Verbs {
                 .chain(visibility::awaited_answer(&self.qps, model, *key, false))
         };
         let caveats: std::collections::BTreeSet<_> = self.qps.all.keys().flat_map(both).collect();
-        caveats.into_iter().take(8).collect()
+        caveats
+            .into_iter()
+            .chain(self.unanswered.iter().map(|own| own.caveat.clone()))
+            .take(8)
+            .collect()
     }
 }

@@ -10,7 +10,7 @@ use super::events::{QpCreate, QpModify};
 use super::sends::{Post, Sends};
 use crate::abi;
 use crate::decode::Provider;
-use crate::model::{Connection, Flow, Kind, Messages, Model, Slot, Test};
+use crate::model::{AnomalyKind, Connection, Flow, Kind, Messages, Model, Slot};
 use crate::units;
 use foldhash::{HashMap, HashSet};
 use rdma_trace_host::sample::{QueuePair, Sample};
@@ -50,6 +50,15 @@ pub struct Work {
     /// The sends that use a receive buffer of the peer's, and when the latest send was posted.
     pub messages: u64,
     pub last_post: u64,
+    /// Whether its program has exited with the status 0, and so waits for nothing.
+    pub is_finished: bool,
+}
+
+/// Whose events showed a queue pair being made.
+#[derive(Clone, Copy, Default)]
+pub struct Announced {
+    pub by_module: bool,
+    pub by_tracer: bool,
 }
 
 pub struct Qp {
@@ -59,8 +68,7 @@ pub struct Qp {
     pub last: u64,
     /// Whose work requests have been seen on it: the module's or the tracer's.
     pub traced: Option<Provider>,
-    /// Whether the events showed it being made, by the module and by the tracer.
-    pub created: (bool, bool),
+    pub created: Announced,
     /// Whether its owner has moved it to the error state, which is how a connection is closed.
     pub closing: bool,
     /// Whether a queue pair on this host whose work is traced is, or was, its peer.
@@ -78,7 +86,7 @@ impl Qp {
             work: Work::default(),
             last: now,
             traced: None,
-            created: (false, false),
+            created: Announced::default(),
             closing: false,
             peer_traced: false,
             sampled: None,
@@ -87,7 +95,7 @@ impl Qp {
     }
 
     pub fn is_announced(&self) -> bool {
-        self.created != (false, false)
+        self.created.by_module || self.created.by_tracer
     }
 }
 
@@ -220,7 +228,7 @@ impl Qps {
         let traced = self
             .all
             .get(&key)
-            .is_some_and(|qp| qp.traced.is_some() || qp.created.1);
+            .is_some_and(|qp| qp.traced.is_some() || qp.created.by_tracer);
         if let Some((key_of_peer, peer)) = self.peer(model, key) {
             let departure = model.departure(&model.lives[self.all[&key].slot]);
             model.lives[peer.slot].departure = Some(departure.into());
@@ -243,7 +251,7 @@ impl Qps {
     /// Whether `event` tells of a new life, and not of one that the other provider has told of.
     pub fn replaces(&self, model: &Model, key: Key, event: &QpCreate) -> bool {
         self.all.get(&key).is_some_and(|qp| match event.provider {
-            Provider::Tracer => qp.created.1 || qp.traced.is_some() || qp.closing,
+            Provider::Tracer => qp.created.by_tracer || qp.traced.is_some() || qp.closing,
             _ => {
                 qp.is_announced()
                     || qp.traced.is_some()
@@ -274,8 +282,8 @@ impl Qps {
             connection.pid = pid;
         }
         match event.provider {
-            Provider::Tracer => qp.created.1 = true,
-            _ => qp.created.0 = true,
+            Provider::Tracer => qp.created.by_tracer = true,
+            _ => qp.created.by_module = true,
         }
         attributes::create(&mut connection, key.0, event);
         drop(connection);
@@ -302,7 +310,7 @@ impl Qps {
         if let Some(qp) = self.all.get_mut(&key) {
             let old = model.lives[qp.slot].messages;
             if let Some(next) = Self::next_life(model, qp, unconnected) {
-                if qp.created.1 {
+                if qp.created.by_tracer {
                     model.lives[next.slot].messages = Messages::of_new(model.now, old.cqs);
                 }
                 *qp = Qp {
@@ -328,7 +336,7 @@ impl Qps {
         } else if let Some(state) = state {
             qp.closing = state == "ERR";
             if !matches!(state, "ERR" | "RESET") {
-                model.survived(qp.slot, Test::CallFailed);
+                model.survived(qp.slot, AnomalyKind::CallFailed);
             }
         }
     }
@@ -347,13 +355,13 @@ impl Qps {
             };
             self.devices.insert(new.as_bytes().into(), number);
             self.latest_device = Default::default();
-            for (_, qp) in self.all.iter().filter(|(key, _)| key.0 == number) {
-                model.lives[qp.slot]
-                    .subject
-                    .edit()
-                    .devices
-                    .insert(new.clone());
-            }
+            let renamed = &mut model.host.renamed;
+            renamed
+                .values_mut()
+                .filter(|name| **name == old)
+                .for_each(|name| name.clone_from(&new));
+            renamed.remove(&new);
+            renamed.insert(old.clone(), new);
             old_names.insert(old);
         }
         old_names
@@ -455,10 +463,10 @@ impl Qps {
         for (key, qp) in self.all.iter_mut().filter(|(_, qp)| qp.sampled.is_none()) {
             // One that was made while the last sample was taken is in this one.
             let older = model.lives[qp.slot].start < previous;
-            qp.hidden |= older && (qp.created.0 || qp.last > previous);
+            qp.hidden |= older && (qp.created.by_module || qp.last > previous);
             let absent = older && qp.last < previous && !qp.hidden;
             // The module tells of the end of those whose beginning it saw.
-            if model.host.has_all_qps && absent && !qp.created.0 {
+            if model.host.has_all_qps && absent && !qp.created.by_module {
                 ended.push(*key);
             }
         }

@@ -2,26 +2,18 @@
 
 //! Notices programs' queue pairs that stand still for a reason, whether or not they are traced.
 
-use crate::catalogue::{JOB_IDLE, STALL, UNPOLLED};
-use crate::diagnosis::hang::{Account, Cluster, Trouble, View};
-use crate::diagnosis::{Case, Cause, Finding, Place};
-use crate::model::{Anomaly, Kind, Life, Model, Subject, Test};
+use crate::catalogue::JOB_IDLE;
+use crate::diagnosis::hang::{Account, Cluster, NothingInFlight, Trouble, Unpolled, View};
+use crate::diagnosis::Node;
+use crate::model::{Anomaly, AnomalyKind, Details, Kind, Life, Model, Subject};
 use crate::units::duration;
 use foldhash::HashMap;
-
-/// What an anomaly of [`Test::Standstill`] is.
-struct Standstill {
-    account: Account,
-    /// The process at the other end, if that is on this host.
-    peer_pid: Option<u32>,
-    /// Whether it says more than a late send's own finding does.
-    adds_to_stall: bool,
-}
 
 #[derive(Default)]
 pub struct Standstills {
     /// The connections that had one at the last look, by id.
     open: HashMap<u64, Subject>,
+    accounts: Details<Account>,
 }
 
 impl Standstills {
@@ -33,7 +25,7 @@ impl Standstills {
         before.retain(|id, _| !self.open.contains_key(id));
         for subject in before.into_values() {
             model.anomalies.amend(&subject, |anomaly| {
-                if anomaly.test == Test::Standstill && std::mem::take(&mut anomaly.ongoing) {
+                if anomaly.kind == AnomalyKind::Standstill && std::mem::take(&mut anomaly.ongoing) {
                     anomaly.survived = true;
                 }
             });
@@ -46,11 +38,13 @@ impl Standstills {
         let mut faults = cluster.faults();
         // The process has an anomaly of its own.
         faults.retain(|fault| !matches!(fault.trouble, Trouble::Halted));
+        if faults.is_empty() {
+            return;
+        }
         let lives = model
             .lives
             .current()
-            .take(if faults.is_empty() { 0 } else { usize::MAX });
-        let lives = lives.filter(|life| !model.is_bystander(life));
+            .filter(|life| !model.is_bystander(life));
         let subjects: HashMap<_, _> = lives
             .map(|life| (life.subject.get().id, life.subject.clone()))
             .collect();
@@ -60,8 +54,8 @@ impl Standstills {
                 continue;
             };
             let (account, span) = (cluster.describe(&fault), (fault.since, model.now));
-            if account.is_doubtful {
-                model.doubt(format!(
+            if account.may_be_harmless {
+                model.add_caveat(format!(
                     "{} may be computing, or may never poll its completions.",
                     subject.get().title()
                 ));
@@ -69,100 +63,55 @@ impl Standstills {
             let anomaly =
                 model
                     .anomalies
-                    .notice(subject, (Test::Standstill, ""), span, String::new);
+                    .notice(subject, (AnomalyKind::Standstill, ""), span, String::new);
             (anomaly.text, anomaly.ongoing) = (account.sentence(), true);
-            let peer = fault
-                .peer
-                .and_then(|peer| view.process_of(cluster.qp(peer)));
-            anomaly.attach(Standstill {
-                account,
-                peer_pid: peer.map(|process| process.state.pid),
-                adds_to_stall: !matches!(fault.trouble, Trouble::Resending(_)),
-            });
+            self.accounts.set(anomaly, account);
             self.open.insert(id, subject.clone());
         }
     }
+
+    pub fn explain<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = Node> + 'a {
+        let pauses = model.lives.current().filter_map(|life| pause(model, life));
+        self.accounts.iter(&model.anomalies).map(node).chain(pauses)
+    }
 }
 
-fn finding(anomaly: &Anomaly, Standstill { account, .. }: &Standstill) -> Finding {
-    let mut finding = Finding::new(account.kind, anomaly, account.place, account.sentence())
-        .variant(account.variant)
-        .evidence(account.evidence.iter().cloned())
-        .next(account.next);
-    finding.explained = account.place != Place::FabricOrPeer;
-    match account.variant {
-        "unpolled" if anomaly.survived || account.is_doubtful => {
-            finding.summary += if anomaly.survived {
-                " It polled in the end."
-            } else {
-                " It was computing."
-            };
-            finding.note()
-        }
-        "unpolled" => finding.warning(),
-        _ => finding,
+fn node((anomaly, account): (&Anomaly, &Account)) -> Node {
+    let node = |outcome: &str| {
+        Node::new(
+            account.kind,
+            anomaly,
+            anomaly.text.clone() + outcome,
+            account.cause.clone(),
+        )
+        .evidence(account.evidence.clone())
+    };
+    match account.cause.is(Unpolled::REASON) {
+        true if anomaly.survived => node(" It polled in the end.").note(),
+        true if account.may_be_harmless => node(" It was computing.").note(),
+        true => node("").warning(),
+        false => node(""),
     }
 }
 
 /// A note for an untraced queue pair that moved, and then stopped with no sign of a fault.
-fn pause(model: &Model, life: &Life) -> Option<Finding> {
+fn pause(model: &Model, life: &Life) -> Option<Node> {
     let (flow, qp, read) = (life.flow?, life.subject.get(), model.host.psns_read);
     let is_untraced = qp.kind == Kind::USER_QP && !life.is_traced() && !model.is_bystander(life);
-    (is_untraced && flow.has_moved() && flow.still_for(read) >= model.settings.stall_after).then(|| {
-        let summary = format!(
-            "The QP was moving, and has stood still for {}. Nothing shows a fault: its program computes, or waits for a message.",
-            duration(flow.still_for(read))
-        );
-        Finding::from_state(&JOB_IDLE, &qp, flow.standstill(read), Place::Unknown, summary).note()
-    })
-}
-
-/// Each becomes the cause or the evidence of what its process suffered, or a finding of its own.
-pub fn explain(case: &mut Case) {
-    for anomaly in case.open(|anomaly| anomaly.test == Test::Standstill) {
-        let Some(standstill) = anomaly.detail::<Standstill>() else {
-            continue;
-        };
-        let (qp, account) = (anomaly.connection(), &standstill.account);
-        let is_related = |finding: &&mut Finding| {
-            let theirs = &finding.connection;
-            let is_peer = theirs.pid == standstill.peer_pid
-                && (theirs.qpn, theirs.peer_qpn) == (qp.peer_qpn, qp.qpn);
-            (theirs.id == qp.id || is_peer) && finding.is_near(anomaly.start, anomaly.end)
-        };
-        match case
-            .problems()
-            .filter(is_related)
-            .min_by_key(|finding| finding.connection.id != qp.id)
-        {
-            Some(late)
-                if late.kind == STALL.name && late.connection.id == qp.id && !late.explained =>
-            {
-                late.cover(anomaly);
-                if standstill.adds_to_stall {
-                    late.explain(Cause::new(
-                        account.variant,
-                        account.place,
-                        account.sentence(),
-                        account.next,
-                    ));
-                    late.evidence
-                        .extend(account.evidence.iter().take(1).cloned());
-                }
-            }
-            Some(other) if other.connection.id == qp.id => other.anomalies.push(anomaly.id),
-            Some(other) if other.kind != UNPOLLED.name => other.cite(anomaly),
-            _ => case.add([finding(anomaly, standstill)]),
-        }
-    }
-    let troubled: foldhash::HashSet<_> = case
-        .problems()
-        .map(|finding| finding.connection.pid)
-        .collect();
-    let model = case.model;
-    let untroubled = model
-        .lives
-        .current()
-        .filter(|life| !troubled.contains(&life.subject.get().pid));
-    case.add(untroubled.filter_map(|life| pause(model, life)));
+    (is_untraced && flow.has_moved() && flow.still_for(read) >= model.settings.stall_after).then(
+        || {
+            let summary = format!(
+                "The QP was moving, and has stood still for {}.",
+                duration(flow.still_for(read))
+            );
+            Node::about(
+                &JOB_IDLE,
+                &qp,
+                flow.standstill(read),
+                summary,
+                NothingInFlight,
+            )
+            .note()
+        },
+    )
 }

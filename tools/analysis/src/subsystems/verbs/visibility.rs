@@ -6,7 +6,7 @@ use super::qps::{Key, Qp, Qps};
 use crate::model::{Kind, Model};
 
 fn is_traced(qp: &Qp) -> bool {
-    qp.traced.is_some() || qp.created.1
+    qp.traced.is_some() || qp.created.by_tracer
 }
 
 /// A caveat if this is a program's connected queue pair, which may have moved or hung, and
@@ -54,7 +54,10 @@ pub fn untraced(qps: &Qps, model: &Model, key: Key) -> Option<String> {
 ///
 /// `answered` says that a message has now come.
 pub fn awaited_answer(qps: &Qps, model: &Model, key: Key, answered: bool) -> Option<String> {
-    let qp = qps.all.get(&key).filter(|qp| !qp.closing)?;
+    let qp = qps
+        .all
+        .get(&key)
+        .filter(|qp| !qp.closing && !qp.work.is_finished)?;
     let (life, work) = (&model.lives[qp.slot], &qp.work);
     let (connection, receives) = (life.subject.get(), life.count(|traffic| traffic.receives));
     let silent = work.last_post > life.last_received

@@ -2,21 +2,19 @@
 
 //! Follows requests from their posts to their completions, and notices those that go wrong.
 
-use super::attributes;
-use super::events::{AsyncEvent, Complete, MrDereg, MrReg, PollCq, PostErr, PostSend};
-use super::events::{
-    BufferFault, CqWait, Exit, Lost, PathGiven, QpCreate, QpDestroy, QpModify, RecvLength,
-};
+use super::events::{AsyncEvent, Complete, Lost, PollCq, PostErr, PostSend};
 use super::qps::{kind_of, Key, Qp, Qps};
-use super::queries::{Answer, Query};
+use super::queries::Answer;
 use super::sends::{Post, Request, Sends};
 use super::standstill::Standstills;
+use super::troubles::{FailedSend, Failure, Late, Refused, Troubles};
 use super::visibility;
-use crate::abi::{self, FLUSHED, OPCODES, RNR_RETRY_EXCEEDED, SUCCESS};
+use crate::abi::{self, needs_receive, FLUSHED, OPCODES, RNR_RETRY_EXC_ERR, SUCCESS};
+use crate::cause::Cause;
 use crate::decode::Provider;
-use crate::diagnosis::{End, Symptom};
-use crate::model::{Access, BadBuffer, Life, Refusal, Region, Right};
-use crate::model::{Connection, Kind, Model, Severity, Test, Waiting, Waits};
+use crate::diagnosis::{ends, memory, FailedRequest};
+use crate::model::{Access, Details, Life, Region, Right};
+use crate::model::{AnomalyKind, Connection, Kind, Model, Severity, Waiting, Waits};
 use crate::units::{self, errno, SECOND};
 use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
@@ -30,54 +28,15 @@ const SIGNALED: u32 = 1 << 1;
 /// `IB_WC_RECV` and `IB_WC_RECV_RDMA_WITH_IMM`, and the two tag-matching receives of libibverbs.
 const RECEIVES: [u8; 4] = [128, 129, 133, 134];
 
-/// Whether a request uses a receive buffer of its peer's, by its opcode.
-#[inline]
-pub fn needs_receive(opcode: u8) -> bool {
-    matches!(opcode, 1..=3 | 9)
-}
+/// How long a program may take from closing its queue pairs to its exit.
+const CLEAN_UP: u64 = 5 * SECOND;
 
-/// The first request that failed, or was flushed, with one status.
-#[derive(Default)]
-pub struct Failure {
-    pub status: u64,
-    pub wr_id: u64,
-    pub vendor_err: u64,
-    /// If it was a send: its opcode, its description and its latency.
-    pub send: Option<(u8, String, u64)>,
-    pub refusal: Option<Refusal>,
-    pub symptom: Symptom,
-    /// The requests that had succeeded, and that have been flushed.
-    pub succeeded: u64,
-    pub flushed: u64,
-    /// Whether a move to the error state by the owner would have been seen.
-    pub closes_seen: bool,
-}
-
-impl Failure {
-    /// None for a receive, and for a send whose post was not followed.
-    pub fn symptom(&self) -> Option<Symptom> {
-        self.send.as_ref().map(|_| self.symptom)
-    }
-}
-
-/// The oldest request of a long wait.
-pub struct Late {
-    /// Whether it may wait for a receive buffer, for itself or for an unsignalled send ahead of it.
-    pub needs_receive: bool,
-    /// None if it completed.
-    pub symptom: Option<Symptom>,
-    /// Whether messages came from the peer meanwhile.
-    pub answered: bool,
-    /// Whether events were lost meanwhile.
-    pub doubtful: bool,
-}
-
-/// The first refused post of an episode.
-pub struct Refused {
-    pub error: i64,
-    /// None for a receive.
-    pub opcode: Option<u8>,
-    pub state: Option<&'static str>,
+/// A queue pair that was closed while it may have waited for an answer. That was no hang if its
+/// program then exits with the status 0.
+pub struct Unanswered {
+    pub pid: Option<u32>,
+    closed: u64,
+    pub caveat: String,
 }
 
 #[derive(Default)]
@@ -119,10 +78,12 @@ pub struct Verbs {
     /// Whether the events include work requests.
     pub(super) traces_work: bool,
     pub(super) standstills: Standstills,
+    pub(super) troubles: Troubles,
+    pub(super) unanswered: Vec<Unanswered>,
     /// The latest wait for each CQ since the last look, by device, process and handle.
-    waits: HashMap<(u32, u32, u32), (Waits, u64)>,
+    pub(super) waits: HashMap<(u32, u32, u32), (Waits, u64)>,
     /// What the queries since the last sample have shown.
-    answers: HashMap<Key, Answer>,
+    pub(super) answers: HashMap<Key, Answer>,
 }
 
 impl Verbs {
@@ -163,7 +124,7 @@ impl Verbs {
         (work.messages, work.last_post) =
             (work.messages + u64::from(needs_receive(opcode)), model.now);
         if std::mem::take(&mut work.refused) {
-            model.survived(qp.slot, Test::CallFailed);
+            model.survived(qp.slot, AnomalyKind::CallFailed);
         }
         let life = &mut model.lives[qp.slot];
         if let Some(seq) = event.seq.filter(|_| needs_receive(opcode)) {
@@ -183,12 +144,19 @@ impl Verbs {
     /// A peer acknowledges packets whose numbers are behind its own, and drops them. So this
     /// mismatch need not fail any request.
     #[cold]
-    fn compare_psns(&self, model: &mut Model, key: Key) -> Option<()> {
+    fn compare_psns(&mut self, model: &mut Model, key: Key) -> Option<()> {
         let (own, (_, peer)) = (self.qps.all.get(&key)?, self.qps.peer(model, key)?);
-        let end = |qp: &Qp| End::of(model, &model.lives[qp.slot]);
-        let cause = end(own)?.psn_mismatch(&end(peer)?)?;
-        let anomaly = model.notice(own.slot, (Test::Mismatch, ""), 0, || cause.sentence.clone());
-        anomaly.attach(cause);
+        let cause = ends::psn_mismatch(
+            &model.lives[own.slot].subject.get(),
+            &model.lives[peer.slot].subject.get(),
+        )?;
+        let text = || {
+            "The other end drops what this QP sends, and may acknowledge it all the same.".into()
+        };
+        self.troubles.mismatches.set(
+            model.notice(own.slot, (AnomalyKind::Mismatch, ""), 0, text),
+            cause,
+        );
         Some(())
     }
 
@@ -251,15 +219,15 @@ impl Verbs {
         if succeeded {
             let answered = model.lives[slot].last_received.saturating_add(latency) > model.now;
             if let Some(anomaly) = model.took(slot, latency, true, describe) {
-                anomaly.detail_or(|| Late {
+                self.troubles.lates.entry(anomaly, || Late {
                     needs_receive: needs_receive(request.opcode) || retired.unsignalled > 0,
-                    symptom: None,
+                    request: None,
                     answered,
-                    doubtful: false,
+                    spans_gap: false,
                 });
             }
             if std::mem::take(&mut work.failed) {
-                model.survived(slot, Test::RequestFailed);
+                model.survived(slot, AnomalyKind::RequestFailed);
             }
             let life = &mut model.lives[slot];
             life.recent.ops += 1 + retired.unsignalled;
@@ -271,20 +239,23 @@ impl Verbs {
         qp.closing |= provider == Provider::Module
             && (request.opcode, request.bytes) == (0, 0)
             && event.status == FLUSHED;
-        let send =
-            (event.status != FLUSHED || !qp.closing).then(|| (request.opcode, describe(), latency));
+        let description = (event.status != FLUSHED || !qp.closing).then(describe);
         let post = retired.post.unwrap_or(Post {
             time: model.now.saturating_sub(latency),
             request,
             ..Post::default()
         });
-        let symptom = symptom(&model.lives[slot], &post, abi::status(event.status).name);
+        let request = failed_request(&model.lives[slot], &post, Some(event.status));
+        let send = description.map(|description| FailedSend {
+            request,
+            description,
+            latency,
+            refusal: self.refusal(model, key, &request),
+        });
         let failure = Failure {
             status: event.status,
             wr_id: event.wr_id,
             send,
-            refusal: self.refusal(model, key, &symptom),
-            symptom,
             ..Failure::default()
         };
         self.failed(model, key, failure, true);
@@ -314,7 +285,7 @@ impl Verbs {
         let slot = qp.slot;
         if model.now - qp.work.last_post >= model.settings.stall_after {
             if let Some(caveat) = visibility::awaited_answer(&self.qps, model, key, true) {
-                model.doubt(caveat);
+                model.add_caveat(caveat);
             }
         }
         let life = &mut model.lives[slot];
@@ -328,18 +299,17 @@ impl Verbs {
     }
 
     /// Why the peer refused a request, if that can be told from it or from this host's state.
-    fn refusal(&self, model: &Model, key: Key, symptom: &Symptom) -> Option<Refusal> {
-        let access = symptom
-            .access
-            .filter(|_| symptom.status.starts_with("REM_"))?;
+    fn refusal(&self, model: &Model, key: Key, request: &FailedRequest) -> Option<Cause> {
         let by_peer = self.qps.peer(model, key).and_then(|(_, qp)| {
-            let (peer, times) = (
-                model.lives[qp.slot].subject.get(),
-                (symptom.posted, model.now),
-            );
-            access.refused_by(&peer.attributes, &model.regions, symptom.status, times)
+            let peer = model.lives[qp.slot].subject.get();
+            memory::refusal(
+                request,
+                &peer.attributes,
+                &model.regions,
+                (request.posted, model.now),
+            )
         });
-        by_peer.or_else(|| access.misaligned())
+        by_peer.or_else(|| memory::misaligned(request))
     }
 
     /// A completion with a bad status, as `complete` or `poll_cq` tells it.
@@ -355,30 +325,31 @@ impl Verbs {
         failure.closes_seen = qp.is_announced();
         // Only InfiniBand's state machine, which has a path MTU, keeps receives through a close.
         let keeps_receives = life.subject.get().path.mtu.is_some();
-        let (test, wanted) = if failure.status == FLUSHED {
+        let (kind, wanted) = if failure.status == FLUSHED {
             let count = qp.work.flushes.count(from_complete);
             life.recent.flushes += count;
             model.anomalies.amend(&life.subject, |anomaly| {
-                anomaly
-                    .detail_mut::<Failure>()
+                self.troubles
+                    .failures
+                    .get_mut(anomaly)
                     .into_iter()
                     .for_each(|first| first.flushed += count);
             });
             (
-                Test::Flushed,
+                AnomalyKind::Flushed,
                 !may_be_closing && (from_complete || keeps_receives),
             )
         } else {
             if qp.work.errors.count(from_complete) > 0 {
                 life.recent.errors += 1;
-                model.mark(slot, 0, Some(Severity::Error), || status.name.into());
+                model.mark(slot, 0, Some(Severity::Error), || status.into());
             }
-            (Test::RequestFailed, true)
+            (AnomalyKind::RequestFailed, true)
         };
         qp.work.failed = true;
         // Some transports go on after a receiver was not ready. After any other error the rest is
         // flushed, whether or not the owner polls for that.
-        if from_complete && failure.status != RNR_RETRY_EXCEEDED {
+        if from_complete && failure.status != RNR_RETRY_EXC_ERR {
             qp.work.sends.abandon();
         }
         if !wanted {
@@ -387,25 +358,23 @@ impl Verbs {
         let age = failure
             .send
             .as_ref()
-            .filter(|_| test == Test::RequestFailed)
-            .map_or(0, |send| send.2);
-        let text = || format!("A work request completed with {}.", status.name);
+            .filter(|_| kind == AnomalyKind::RequestFailed)
+            .map_or(0, |send| send.latency);
+        let text = || format!("A work request completed with {}.", status);
         let anomaly = model.notice(
             slot,
-            (test, status.name),
+            (kind, status),
             age.min(model.settings.stall_after),
             text,
         );
-        match anomaly.detail_mut::<Failure>() {
-            None => anomaly.attach(failure),
+        match self.troubles.failures.get_mut(anomaly) {
+            None => self.troubles.failures.set(anomaly, failure),
             Some(first)
-                if first.wr_id == failure.wr_id || (test == Test::Flushed && from_complete) =>
+                if first.wr_id == failure.wr_id
+                    || (kind == AnomalyKind::Flushed && from_complete) =>
             {
                 first.vendor_err = first.vendor_err.max(failure.vendor_err);
-                if first.send.is_none() {
-                    (first.send, first.refusal) = (failure.send, failure.refusal);
-                    first.symptom = failure.symptom;
-                }
+                first.send = first.send.take().or(failure.send);
             }
             Some(_) => {}
         }
@@ -427,8 +396,8 @@ impl Verbs {
         let cause = format!("errno {}", event.error.unsigned_abs());
         let text = || format!("A post was refused: {}.", errno(event.error));
         let state = model.lives[qp.slot].subject.get().attributes.state;
-        let anomaly = model.notice(qp.slot, (Test::CallFailed, &cause), 0, text);
-        anomaly.detail_or(|| Refused {
+        let anomaly = model.notice(qp.slot, (AnomalyKind::CallFailed, &cause), 0, text);
+        self.troubles.refusals.entry(anomaly, || Refused {
             error: event.error,
             opcode: event.opcode,
             state,
@@ -441,8 +410,8 @@ impl Verbs {
     }
 
     pub(super) fn reported(&mut self, model: &mut Model, event: AsyncEvent) {
-        let meaning = abi::event(event.event);
-        let Some(qpn) = event.lqpn.filter(|_| !meaning.meaning.is_empty()) else {
+        let (code, text) = abi::event(event.event);
+        let Some(qpn) = event.lqpn.filter(|_| !text.is_empty()) else {
             return;
         };
         // The module reports these for programs too, so they do not tell whose it is.
@@ -454,148 +423,12 @@ impl Verbs {
         };
         let life = &mut model.lives[qp.slot];
         life.listed |= life.subject.get().owner.is_some();
-        let anomaly = model.notice(qp.slot, (Test::DeviceEvent, meaning.name), 0, || {
-            format!("{}.", meaning.meaning)
+        let anomaly = model.notice(qp.slot, (AnomalyKind::DeviceEvent, code), 0, || {
+            format!("{text}.")
         });
         if anomaly.count == 1 {
             model.lives[qp.slot].recent.errors += 1;
-            model.mark(qp.slot, 0, Some(Severity::Error), || meaning.name.into());
-        }
-    }
-
-    pub(super) fn created(&mut self, model: &mut Model, event: QpCreate) {
-        let Some(key) = self.qps.device(event.dev_name).zip(event.lqpn) else {
-            return;
-        };
-        if self.qps.replaces(model, key, &event) {
-            // When the old one ended is not known, and so neither is the age of its sends.
-            self.qps.end(model, key);
-        }
-        self.qps.create(model, key.1, &event);
-    }
-
-    pub(super) fn modified(&mut self, model: &mut Model, event: QpModify) {
-        if let Some(key) = self
-            .qps
-            .device(event.dev_name)
-            .map(|device| (device, event.lqpn))
-        {
-            match event.state {
-                Some(0) => self.last_look(model, key, "was reset"),
-                Some(6) => self.last_look(model, key, "was moved to the error state"),
-                _ => {}
-            }
-            if self.qps.resets(key, &event) {
-                self.qps.reset(model, key);
-            }
-        }
-        self.qps.modify(model, &event);
-    }
-
-    pub(super) fn addressed(&mut self, model: &mut Model, event: PathGiven) {
-        let qp = event
-            .lqpn
-            .and_then(|qpn| self.qps.find(model, event.dev_name, qpn, Kind::USER_QP));
-        if let Some((_, qp)) = qp {
-            attributes::address(&mut model.lives[qp.slot].subject.edit(), &event);
-        }
-    }
-
-    pub(super) fn misplaced(&mut self, model: &mut Model, event: BufferFault) {
-        if let Some((_, qp)) = self
-            .qps
-            .find(model, event.dev_name, event.lqpn, Kind::USER_QP)
-        {
-            let attributes = &mut model.lives[qp.slot].subject.edit().attributes;
-            let first = match event.is_recv {
-                0 => &mut attributes.bad_send,
-                _ => &mut attributes.bad_receive,
-            };
-            first.get_or_insert(BadBuffer {
-                wr_id: event.wr_id,
-                lkey: event.lkey,
-                address: event.addr,
-                length: event.length,
-                region: (event.mr_addr).map(|start| (start, event.mr_length, event.access)),
-            });
-        }
-    }
-
-    pub(super) fn sized(&mut self, model: &mut Model, event: RecvLength) {
-        if let Some((_, qp)) = self
-            .qps
-            .find(model, event.dev_name, event.lqpn, Kind::USER_QP)
-        {
-            let (receives, new) = (
-                &mut model.lives[qp.slot].subject.edit().attributes.receives,
-                event.length,
-            );
-            *receives =
-                Some(receives.map_or((new, new), |(least, most)| (least.min(new), most.max(new))));
-        }
-    }
-
-    pub(super) fn waited(&mut self, model: &mut Model, event: CqWait) {
-        let how = [Waits::Armed, Waits::ForEvent, Waits::Polling].get(usize::from(event.how));
-        if let Some((device, &how)) = self.qps.device(event.dev_name).zip(how) {
-            if self.waits.len() < 2 * model.settings.max_connections {
-                self.waits
-                    .insert((device, event.pid, event.cq), (how, model.now));
-            }
-        }
-    }
-
-    pub(super) fn queried(&mut self, model: &mut Model, event: Query) {
-        let key = self
-            .qps
-            .device(event.dev_name)
-            .map(|device| (device, event.lqpn));
-        if let Some(key) = key.filter(|_| self.answers.len() < 2 * model.settings.max_connections) {
-            self.answers.insert(key, Answer::of(&event));
-        }
-    }
-
-    /// The kernel is about to destroy the queue pairs that the process leaves.
-    pub(super) fn exited(&mut self, model: &mut Model, event: Exit) {
-        for qp in self.qps.all.values().filter(|qp| qp.created.1) {
-            let mut connection = model.lives[qp.slot].subject.edit();
-            if connection.pid == Some(event.pid) {
-                connection
-                    .attributes
-                    .close(model.now, "ended with its program");
-            }
-        }
-    }
-
-    pub(super) fn destroyed(&mut self, model: &mut Model, event: QpDestroy) {
-        if let Some(key) = self
-            .qps
-            .device(event.dev_name)
-            .map(|device| (device, event.lqpn))
-        {
-            self.last_look(model, key, "was destroyed");
-            self.qps.end(model, key);
-            self.qps.mark_destroyed(model, key);
-        }
-    }
-
-    pub(super) fn registered(&mut self, model: &mut Model, event: MrReg) {
-        if let Some(key) = self.qps.device(event.dev_name).zip(event.rkey) {
-            let range = event.addr.map(|addr| (addr, event.length));
-            model.regions_mut().register(
-                key,
-                Region {
-                    range,
-                    access: event.access,
-                },
-            );
-        }
-    }
-
-    pub(super) fn deregistered(&mut self, model: &mut Model, event: MrDereg) {
-        if let Some(device) = self.qps.device(event.dev_name) {
-            let time = (event.error.unwrap_or(0) == 0).then_some(model.now);
-            model.regions_mut().deregister((device, event.rkey), time);
+            model.mark(qp.slot, 0, Some(Severity::Error), || code.into());
         }
     }
 
@@ -605,30 +438,37 @@ impl Verbs {
     }
 
     /// Notices what a queue pair was still waiting for, as its owner gives it up.
-    fn last_look(&mut self, model: &mut Model, key: Key, how: &'static str) {
+    pub(super) fn last_look(&mut self, model: &mut Model, key: Key, how: &'static str) {
         if let Some(qp) = self.qps.all.get_mut(&key) {
             model.lives[qp.slot]
                 .subject
                 .edit()
                 .attributes
                 .close(model.now, how);
-            look(model, qp, &self.opcodes);
+            look(model, qp, &self.opcodes, &mut self.troubles.lates);
         }
-        self.doubt_unseen(model, key);
+        self.add_unseen_caveats(model, key);
     }
 
-    fn doubt_unseen(&self, model: &mut Model, key: Key) {
-        let untraced = visibility::untraced(&self.qps, model, key).filter(|_| self.traces_work);
-        let awaited = visibility::awaited_answer(&self.qps, model, key, false);
-        untraced
-            .into_iter()
-            .chain(awaited)
-            .for_each(|caveat| model.doubt(caveat));
+    fn add_unseen_caveats(&mut self, model: &mut Model, key: Key) {
+        if let Some(caveat) =
+            visibility::untraced(&self.qps, model, key).filter(|_| self.traces_work)
+        {
+            model.add_caveat(caveat);
+        }
+        if let Some(caveat) = visibility::awaited_answer(&self.qps, model, key, false) {
+            let pid = model.lives[self.qps.all[&key].slot].subject.get().pid;
+            self.unanswered.push(Unanswered {
+                pid,
+                closed: model.now,
+                caveat,
+            });
+        }
     }
 
     pub(super) fn take_sample(&mut self, model: &mut Model, sample: &Sample) {
         for key in self.qps.sample(model, sample) {
-            self.doubt_unseen(model, key);
+            self.add_unseen_caveats(model, key);
             self.qps.end(model, key);
         }
         self.qps.take_psns(model, sample);
@@ -643,7 +483,7 @@ impl Verbs {
 
     pub(super) fn look_at_all(&mut self, model: &mut Model) {
         for (&(device, _), qp) in &mut self.qps.all {
-            look(model, qp, &self.opcodes);
+            look(model, qp, &self.opcodes, &mut self.troubles.lates);
             let life = &mut model.lives[qp.slot];
             let (pid, messages) = (life.subject.get().pid, &mut life.messages);
             for (cq, wait) in messages.cqs.iter().zip(&mut messages.waits) {
@@ -654,6 +494,12 @@ impl Verbs {
             }
         }
         self.waits.clear();
+        let old = self
+            .unanswered
+            .partition_point(|own| own.closed + CLEAN_UP < model.now);
+        self.unanswered
+            .drain(..old)
+            .for_each(|own| model.add_caveat(own.caveat));
     }
 
     /// Drops the outstanding sends, as events after the time `since` are missing. Of those that
@@ -671,21 +517,21 @@ impl Verbs {
                 .overdue
                 .or(late.map(|post| (*post, sends.len() as u64)));
             // Its end may be among what is missing, so the samples must tell of that.
-            qp.created.0 = false;
+            qp.created.by_module = false;
             model.lives[qp.slot].messages.lose(model.now);
         }
         self.waits.clear();
     }
 }
 
-fn symptom(life: &Life, post: &Post, status: &'static str) -> Symptom {
+fn failed_request(life: &Life, post: &Post, status: Option<u64>) -> FailedRequest {
     let (Request { opcode, bytes, .. }, last_success) =
         (post.request, life.last_done.1.max(life.last_received));
     let target = post.target.zip(Right::needed_by(opcode));
-    Symptom {
+    FailedRequest {
         status,
         wr_id: post.request.wr_id,
-        opcode: Some(opcode),
+        opcode,
         bytes,
         access: target.map(|((rkey, address), right)| Access {
             right,
@@ -705,7 +551,7 @@ fn is_ordered(connection: &Connection) -> bool {
 }
 
 /// Tells the model what is outstanding on a queue pair, and whether it has been left dead.
-fn look(model: &mut Model, qp: &mut Qp, opcodes: &Opcodes) {
+fn look(model: &mut Model, qp: &mut Qp, opcodes: &Opcodes, lates: &mut Details<Late>) {
     let (life, now) = (&model.lives[qp.slot], model.now);
     let sends: &mut Sends = &mut qp.work.sends;
     if is_ordered(&life.subject.get()) {
@@ -724,17 +570,20 @@ fn look(model: &mut Model, qp: &mut Qp, opcodes: &Opcodes) {
         at_least: false,
         request: opcodes.describe(qp.traced, &post.request),
     });
-    let symptom = oldest.map(|post| symptom(life, &post, ""));
+    let request = oldest.map(|post| failed_request(life, &post, None));
     let (last_received, has_path) = (life.last_received, life.subject.get().path.mtu.is_some());
     model.lives[qp.slot].messages.outstanding = oldest.map(|post| post.time);
     if let Some((anomaly, post)) = model.outstanding(qp.slot, waiting).zip(oldest) {
         let mut due = sends.ahead_of(post).chain([&post]);
-        anomaly.attach(Late {
-            needs_receive: due.any(|post| needs_receive(post.request.opcode)),
-            symptom,
-            answered: last_received > post.time,
-            doubtful: overdue.is_some(),
-        });
+        lates.set(
+            anomaly,
+            Late {
+                needs_receive: due.any(|post| needs_receive(post.request.opcode)),
+                request,
+                answered: last_received > post.time,
+                spans_gap: overdue.is_some(),
+            },
+        );
     }
 
     let dead = qp
@@ -743,17 +592,20 @@ fn look(model: &mut Model, qp: &mut Qp, opcodes: &Opcodes) {
         .filter(|(state, _)| state == "ERR" && !qp.closing);
     let age = dead.map(|(_, since)| model.host.latest_sample.saturating_sub(*since));
     // An iWARP QP enters that state on any close, and one that was not followed may have been closed.
-    match age.filter(|&age| (has_path && qp.created.0) || age >= model.settings.stall_after) {
+    match age.filter(|&age| (has_path && qp.created.by_module) || age >= model.settings.stall_after)
+    {
         Some(age) => {
             let text = || "The QP is in the error state.".into();
             model
-                .notice(qp.slot, (Test::ConnectionEnded, ""), age, text)
+                .notice(qp.slot, (AnomalyKind::ConnectionEnded, ""), age, text)
                 .ongoing = true;
         }
         None if qp.sampled.is_some() && model.anomalies.len() > 0 => {
-            model
-                .anomalies
-                .close(&model.lives[qp.slot].subject, Test::ConnectionEnded, None);
+            model.anomalies.close(
+                &model.lives[qp.slot].subject,
+                AnomalyKind::ConnectionEnded,
+                None,
+            );
         }
         None => {}
     }

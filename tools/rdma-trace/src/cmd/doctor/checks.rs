@@ -75,7 +75,7 @@ impl Checks {
             }
             match check.status {
                 Status::Ok => out.put(Tone::Good, "ok    "),
-                Status::Note => out.put(Tone::Doubtful, "note  "),
+                Status::Note => out.put(Tone::Caution, "note  "),
                 Status::Fail => out.put(Tone::Bad, "FAIL  "),
             }?;
             out.line(Tone::Plain, &format!("{:14} {}", check.check, check.detail))?;

@@ -5,6 +5,7 @@
 use super::checks::{Checks, Status};
 use super::library;
 use super::reach::Host;
+use procfs_core::FromRead;
 use rdma_trace_analysis::units::bytes;
 use rdma_trace_host::{devices, names_in, read_text};
 use rustix::process::{getrlimit, Resource};
@@ -20,11 +21,9 @@ const SMALL_MEMLOCK: u64 = 8 << 20;
 
 /// The kernel asks for the capability in the first user namespace, which alone maps every user.
 fn may_lock_any_amount() -> bool {
-    let status = read_text("/proc/self/status").unwrap_or_default();
-    let effective = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
-    let effective = effective.and_then(|bits| u64::from_str_radix(bits.trim(), 16).ok());
+    let status = procfs_core::process::Status::from_file("/proc/self/status");
     let maps_all = |map: String| map.split_whitespace().eq(["0", "0", "4294967295"]);
-    effective.is_some_and(|bits| (bits >> IPC_LOCK) & 1 != 0)
+    status.is_ok_and(|status| (status.capeff >> IPC_LOCK) & 1 != 0)
         && read_text("/proc/self/uid_map").map_or(true, maps_all)
 }
 

@@ -9,7 +9,7 @@ use crate::sys;
 use crate::watch::Watch;
 use anyhow::Result;
 use rdma_trace_analysis::subsystems::{self, nfs::sampler as sunrpc};
-use rdma_trace_analysis::{units::count, Question};
+use rdma_trace_analysis::{units::count, Mode};
 use rdma_trace_host::module::{self, Hook};
 use rdma_trace_host::{devices, is_loaded, netlink};
 use rdma_trace_verbs::Registration;
@@ -71,7 +71,7 @@ impl Checks {
             job: None,
         };
         let limits = Limits {
-            question: Question::Health,
+            mode: Mode::Health,
             ..Limits::DEFAULT
         };
         let report =

@@ -6,7 +6,7 @@ use crate::output::warn;
 use crate::render::MAX_HOSTS;
 use crate::watch::Watch;
 use anyhow::{ensure, Context, Result};
-use rdma_trace_analysis::{Report, Timeline};
+use rdma_trace_analysis::{units, Report, Timeline};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -89,6 +89,20 @@ impl Hosts {
         );
         self.reports.push(report);
         self.files.push(path.into());
+    }
+
+    /// Names the recordings that are judged alone, as they have no time in common with another.
+    pub fn warn_of_loners(&self) {
+        let reports = || self.reports.iter().enumerate();
+        let is_alone = |(at, own): &(usize, &Report)| {
+            reports().all(|(other, theirs)| other == *at || !own.overlaps(theirs))
+        };
+        let names = units::list(reports().filter(is_alone).map(|(_, own)| own.host.clone()));
+        if self.reports.len() > 1 && !names.is_empty() {
+            warn(format_args!(
+                "these recordings overlap no other in time, and are judged alone: {names}"
+            ));
+        }
     }
 
     /// Tells apart the recordings of one host, and fails if there is none at all.

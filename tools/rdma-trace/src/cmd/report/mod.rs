@@ -23,8 +23,8 @@ const MAX_ROWS: usize = 20;
 /// Say what went wrong in recordings, where, and what to check next
 ///
 /// The recordings are those of rdma-trace record or of trace-cmd record. Give one from each host, or
-/// a directory of them: each finding then says what its peer saw, and if a job hangs, the first
-/// names the host, process or link that it waits for. This needs neither root nor the module.
+/// a directory of them: each incident is then told once, with the hosts that suffer from it, and
+/// if a job hangs, with the process or link that it waits for. This needs neither root nor the module.
 #[derive(clap::Args)]
 pub struct Args {
     /// The recordings, or directories of them
@@ -132,11 +132,11 @@ fn print_json(out: &mut Out, reports: &[Report], hang: Option<&Hang>) -> io::Res
     (reports.iter()).try_for_each(|report| json::summary(out, report))
 }
 
-fn print(out: &mut Out, hosts: &Hosts, hang: Option<&Hang>, all: bool) -> io::Result<()> {
+fn print(out: &mut Out, hosts: &Hosts, all: bool) -> io::Result<()> {
     let (reports, most) = (&hosts.reports, if all { usize::MAX } else { MAX_ROWS });
-    if let Some(hang) = hang {
-        out.paragraph("", Tone::Strong, &hang.sentence)?;
-        out.end_line()?;
+    let (is_fleet, limit) = (reports.len() > 1, (!all).then_some(MAX_ROWS));
+    if is_fleet {
+        text::some_findings(out, reports, limit)?;
     }
     let shown = render::shown(reports, if all { usize::MAX } else { MAX_HOSTS });
     for &index in &shown {
@@ -146,24 +146,18 @@ fn print(out: &mut Out, hosts: &Hosts, hang: Option<&Hang>, all: bool) -> io::Re
         out.paragraph("", Tone::Plain, &format!("{others} See --all."))?;
     }
     for reason in hosts.unreadable.iter().take(most) {
-        out.paragraph("", Tone::Doubtful, reason)?;
+        out.paragraph("", Tone::Caution, reason)?;
     }
     if let more @ 1.. = hosts.unreadable.len().saturating_sub(most) {
         out.line(
-            Tone::Doubtful,
+            Tone::Caution,
             &format!("Left out too: {}.", units::count(more as u64, "more file")),
         )?;
     }
     out.end_line()?;
-    text::some_findings(
-        out,
-        reports,
-        if shown.len() < reports.len() {
-            MAX_ROWS
-        } else {
-            usize::MAX
-        },
-    )?;
+    if !is_fleet {
+        text::some_findings(out, reports, limit)?;
+    }
     for (order, report) in shown.iter().map(|&index| &reports[index]).enumerate() {
         if order > 0 {
             out.end_line()?;
@@ -208,6 +202,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
     // The operations were exported by each host's own clock.
     let clocks: Vec<_> = hosts.reports.iter().map(|report| report.wall(0)).collect();
     let hang = link_hosts(&mut hosts.reports);
+    hosts.warn_of_loners();
 
     if let Some((mut perfetto, export)) = perfetto.zip(export) {
         let mut all = hosts.reports.iter().zip(&hosts.timelines).enumerate();
@@ -235,7 +230,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
                 .try_for_each(|reason| out.object("unreadable", json!({ "reason": reason })));
             print_json(out, &hosts.reports, hang.as_ref()).and(said)
         }
-        false => print(out, &hosts, hang.as_ref(), args.all),
+        false => print(out, &hosts, args.all),
     };
     let verdicts = hosts.reports.iter().map(Report::verdict);
     let worst = verdicts

@@ -2,11 +2,11 @@
 
 //! Tells from a program's file whether a preloaded library reaches it.
 
-use libc::{Elf64_Ehdr, Elf64_Phdr};
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{elf::FileHeader64, NativeEndian, ReadCache, ReadRef};
 use std::ffi::{CString, OsStr};
 use std::fmt;
 use std::fs::File;
-use std::mem::offset_of;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -48,23 +48,12 @@ pub fn resolve(name: &OsStr) -> Option<PathBuf> {
     if name.as_bytes().contains(&b'/') {
         return Some(name.into());
     }
-    let runs = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|m| m.is_file() && m.mode() & 0o111 != 0)
-    };
-    let search = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
-    std::env::split_paths(&search)
-        .map(|directory| directory.join(name))
-        .find(runs)
-}
-
-fn read<const N: usize>(file: &File, at: u64) -> Option<[u8; N]> {
-    let mut bytes = [0; N];
-    (file.read_at(&mut bytes, at).ok()? > 0).then_some(bytes)
+    which::which(name).ok()
 }
 
 fn interpreter(file: &File) -> Option<PathBuf> {
-    let start = read::<256>(file, 0)?;
+    let mut start = [0; 256];
+    file.read_at(&mut start, 0).ok()?;
     let mut words = start
         .strip_prefix(b"#!")?
         .split(|byte| b" \t\n\0".contains(byte));
@@ -85,26 +74,20 @@ fn privileged(path: &Path) -> Option<bool> {
     Some(setuid || setgid || (capable && uid != 0))
 }
 
-fn linkage(file: &File) -> Option<Obstacle> {
-    const MACHINE: usize = offset_of!(Elf64_Ehdr, e_machine);
-    let kind = |header: &[u8]| (header[libc::EI_CLASS], header[MACHINE], header[MACHINE + 1]);
-    let half = |at: usize| read(file, at as u64).map(u16::from_ne_bytes);
-    let word = |at: u64| read(file, at).map(u64::from_ne_bytes);
-
-    let header = read::<{ size_of::<Elf64_Ehdr>() }>(file, 0)?;
-    header.starts_with(b"\x7fELF").then_some(())?;
-    if kind(&header) != kind(rdma_trace_verbs::IMAGE) {
+fn linkage(file: File) -> Option<Obstacle> {
+    type Header = FileHeader64<NativeEndian>;
+    let kind = |header: &Header| (header.e_ident.class, header.e_machine.get(NativeEndian));
+    let file = &ReadCache::new(file);
+    let header: &Header = file.read_at(0).ok()?;
+    (header.e_ident.magic == object::elf::ELFMAG).then_some(())?;
+    if kind(header) != kind(rdma_trace_verbs::IMAGE.read_at(0).ok()?) {
         return Some(Obstacle::OtherArchitecture);
     }
-    (header[libc::EI_CLASS] == libc::ELFCLASS64).then_some(())?;
-
-    let table = word(offset_of!(Elf64_Ehdr, e_phoff) as u64)?;
-    for index in 0..half(offset_of!(Elf64_Ehdr, e_phnum))? {
-        let entry = table.checked_add(u64::from(index) * size_of::<Elf64_Phdr>() as u64)?;
-        if read(file, entry).map(u32::from_ne_bytes)? == libc::PT_INTERP {
-            let loader = read::<64>(file, word(entry + offset_of!(Elf64_Phdr, p_offset) as u64)?)?;
-            let musl = loader.windows(8).any(|part| part == b"/ld-musl");
-            return musl.then_some(Obstacle::OtherLibc);
+    header.is_supported().then_some(())?;
+    for segment in header.program_headers(NativeEndian, file).ok()? {
+        if let Some(loader) = segment.interpreter(NativeEndian, file).ok()? {
+            let is_musl = loader.windows(8).any(|part| part == b"/ld-musl");
+            return is_musl.then_some(Obstacle::OtherLibc);
         }
     }
     Some(Obstacle::Static)
@@ -132,7 +115,7 @@ pub fn obstacle(name: &OsStr) -> Option<Obstacle> {
         .file_name()?
         .as_bytes()
         .starts_with(b"ld-linux");
-    linkage(&open(&path)?).filter(|_| !loader)
+    linkage(open(&path)?).filter(|_| !loader)
 }
 
 #[cfg(test)]
@@ -162,7 +145,7 @@ mod tests {
     fn nonsense_is_left_to_exec() {
         let mut header = std::fs::read("/bin/sh").unwrap()[..64].to_vec();
         assert_eq!(judge("cut", &header), None);
-        header[offset_of!(Elf64_Ehdr, e_phoff)..].fill(0xff);
+        header[std::mem::offset_of!(libc::Elf64_Ehdr, e_phoff)..].fill(0xff);
         assert_eq!(judge("wild", &header), None);
         assert_eq!(judge("empty", b""), None);
         assert_eq!(judge("script", b"#!"), None);

@@ -138,7 +138,8 @@ impl BlackBox {
         let (folder, kind, live) = (self.folder.clone(), finding.kind, self.live);
         let (path, length) = (folder.name(kind), self.args.record_for);
         warn(format_args!(
-            "{kind} on {}: {} Recording to {} for {}",
+            "{kind} ({}) on {}: {} Recording to {} for {}",
+            finding.reason,
             clean(&finding.connection.title()),
             clean(&finding.summary),
             path.display(),
@@ -227,6 +228,9 @@ impl BlackBox {
                 self.news.clear();
             }
         } else if let Some(finding) = self.news.waiting(report).find(is_allowed) {
+            let finding = Some(report.root_of(finding))
+                .filter(is_allowed)
+                .unwrap_or(finding);
             self.news.clear();
             if let Err(error) = self.start(finding) {
                 self.conclude(&self.folder.name(finding.kind), Err(error));

@@ -23,7 +23,7 @@ use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long the last sample is waited for.
-const PATIENCE: u64 = 15 * SECOND;
+const LAST_SAMPLE_TIMEOUT: u64 = 15 * SECOND;
 
 struct Capture {
     recorder: Recorder,
@@ -87,7 +87,9 @@ impl Capture {
             match entries.try_recv().map(|entry| self.take(entry, end)) {
                 Ok(None) => {}
                 Ok(last) => break last,
-                Err(TryRecvError::Empty) if sys::now() < end.saturating_add(PATIENCE) => {
+                Err(TryRecvError::Empty)
+                    if sys::now() < end.saturating_add(LAST_SAMPLE_TIMEOUT) =>
+                {
                     break None
                 }
                 Err(_) => {

@@ -7,10 +7,11 @@ mod markup;
 mod profile;
 mod waits;
 
+use super::incident::{self, Incident};
 use super::{packets, CONNECTION_HEADINGS, MAX_HOSTS};
 use chart::Charts;
 use markup::{escape, put};
-use rdma_trace_analysis::{units, Finding, Hang, Report, Timeline, Verdict};
+use rdma_trace_analysis::{units, Hang, Report, Timeline, Verdict};
 
 const MAX_ROWS: usize = 1000;
 const MAX_FINDINGS: usize = 200;
@@ -41,8 +42,8 @@ pub fn page(
     if let Some(hang) = hang {
         put!(
             page,
-            "<section><h3>{}</h3>{}</section>",
-            escape(&hang.sentence),
+            "<section><h3>A job waits for {}</h3>{}</section>",
+            escape(&hang.culprit),
             waits::graph(hang)
         );
     }
@@ -57,27 +58,45 @@ pub fn page(
         1 => String::new(),
         _ => format!(" on {}", escape(&report.host)),
     };
-    let findings: Vec<_> = (1..=MAX_FINDINGS).zip(super::ordered(reports)).collect();
-    for &(number, (found, report)) in &findings {
-        let when = super::span(found, report);
-        let place = escape(&found.connection.title()) + &on(report);
-        finding(
-            &mut page,
-            number,
-            found,
-            &format!("{place} &middot; {when}"),
-        );
+    let [problems, notes] = incident::all(reports, true);
+    let problems = Vec::from_iter((1..=MAX_FINDINGS).zip(&problems));
+    problems
+        .iter()
+        .for_each(|&(number, own)| article(&mut page, number, own));
+    let notes = notes
+        .iter()
+        .flat_map(|own| [&own.root].into_iter().chain(&own.effects))
+        .take(MAX_FINDINGS);
+    let notes = list(
+        "notes",
+        notes.map(|note| {
+            format!(
+                "{} <span class='note'>{}</span>",
+                escape(&note.brief()),
+                note.span()
+            )
+        }),
+    );
+    if !notes.is_empty() {
+        put!(page, "\n<section><h2>Notes</h2>{notes}</section>");
     }
     for (report, timeline) in shown
         .iter()
         .map(|&index| (&reports[index], &timelines[index]))
     {
-        let own = findings
+        let number_of = |root| {
+            Some(
+                problems
+                    .iter()
+                    .find(|(_, own)| own.root.finding.id == root)?
+                    .0,
+            )
+        };
+        let own = report
+            .findings
             .iter()
-            .filter(|(_, (_, of))| std::ptr::eq(*of, report));
-        let own: Vec<_> = own
-            .map(|&(number, (finding, _))| (number, finding))
-            .collect();
+            .filter_map(|own| Some((number_of(own.caused_by.unwrap_or(own.id))?, own)));
+        let own = Vec::from_iter(own);
         let charts = Charts::new(report, timeline, reports);
         let mut lanes = charts.timeline(&own);
         if timeline.more_marks > 0 {
@@ -86,7 +105,6 @@ pub fn page(
         }
         let maps = charts.kinds().map(|kind| charts.heat_map(kind)).collect();
         let sections = [
-            ("Notes", notes(report)),
             (
                 "Where the time goes",
                 profile::bars(report) + &joined(report),
@@ -141,28 +159,41 @@ fn headline(page: &mut String, report: &Report) {
     }
 }
 
-/// `context` is HTML that says where and when.
-fn finding(page: &mut String, number: usize, finding: &Finding, context: &str) {
+fn article(page: &mut String, number: usize, Incident { root, effects }: &Incident) {
+    let finding = root.finding;
     put!(
         page,
         "\n<article id='finding{number}' class='finding' data-kind='{}'>\
-         <span class='number {severity}'>{number}</span><h3>{}</h3>\
-         <p class='note'>{severity} &middot; {context} &middot; points at: <b>{}</b></p>\
+         <span class='number {severity}'>{number}</span><h3>{} {}</h3>\
+         <p class='note'>{severity} &middot; {} &middot; {} &middot; points at: <b>{}</b> &middot; {}</p>\
          <div class='details'>",
         finding.kind,
         escape(&finding.summary),
-        finding.points_at.label(),
+        escape(&root.elsewhere().unwrap_or_default()),
+        escape(&root.title()),
+        root.span(),
+        escape(&finding.place),
+        finding.reason,
         severity = finding.severity.label(),
     );
+    let effects = Vec::from_iter(
+        effects
+            .iter()
+            .take(MAX_FINDINGS)
+            .map(|effect| effect.brief()),
+    );
     for (heading, sentences) in [
-        ("Evidence", &finding.evidence),
         ("Check next", &finding.next),
+        ("Effects", &effects),
+        ("Evidence", &finding.evidence),
     ] {
-        put!(page, "<div><h4>{heading}</h4><ul>");
-        for sentence in sentences {
-            put!(page, "<li>{}</li>", escape(sentence));
+        if !sentences.is_empty() {
+            put!(
+                page,
+                "<div><h4>{heading}</h4>{}</div>",
+                list("sentences", sentences.iter().map(|own| escape(own)))
+            );
         }
-        *page += "</ul></div>";
     }
     *page += "</div></article>";
 }
@@ -177,22 +208,6 @@ fn list(class: &str, items: impl Iterator<Item = String>) -> String {
             items.join("</li><li>")
         ),
     }
-}
-
-fn notes(report: &Report) -> String {
-    let item = |note: &Finding| {
-        let more = match note.alike {
-            0 => String::new(),
-            count => format!(" The same happened {}.", units::count(count, "more time")),
-        };
-        format!(
-            "{}{more} <span class='note'>{} &middot; {}</span>",
-            escape(&note.summary),
-            escape(&note.connection.title()),
-            super::span(note, report)
-        )
-    };
-    list("notes", report.notes.iter().map(item))
 }
 
 /// What watched each subsystem. The caveats are beside the verdict, which they bear on.

@@ -54,9 +54,7 @@ fn node(svg: &mut String, (x, y): (usize, usize), class: &str, lines: [&str; 2])
 }
 
 pub fn graph(hang: &Hang) -> String {
-    let (Some(culprit), columns) = (&hang.culprit, columns(hang)) else {
-        return String::new();
-    };
+    let (culprit, columns) = (&hang.culprit, columns(hang));
     let rows = columns
         .iter()
         .map(|hosts| hosts.len().min(MAX_ROWS))

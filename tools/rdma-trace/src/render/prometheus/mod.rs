@@ -16,7 +16,7 @@ use prometheus_client::encoding::{prometheus_text, DescriptorEncoder, NoLabelSet
 use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
 use prometheus_client::registry::Registry;
 use rdma_trace_analysis::units::SECOND;
-use rdma_trace_analysis::{light, subsystems, Connection, Histogram, Kind, Provider, Report};
+use rdma_trace_analysis::{subsystems, Connection, Histogram, Kind, Provider, Report};
 use rdma_trace_analysis::{Severity, Traffic, Verdict};
 use rdma_trace_host::sample::Sample;
 use std::collections::{BTreeMap, BTreeSet};
@@ -306,6 +306,7 @@ impl Metrics {
             for name in std::iter::once(&connection.name).chain(&finding.alike_on) {
                 let mut values = vec![finding.kind.into(), severity.into()];
                 values.extend(labels(&self.troubled_target(connection, name)));
+                values.push(finding.reason.into());
                 *active.entry(values).or_default() += 1;
             }
         }
@@ -313,9 +314,9 @@ impl Metrics {
             (
                 "active_findings",
                 Gauge,
-                &["finding", "severity", "kind", "target"],
+                &["finding", "severity", "kind", "target", "reason"],
             ),
-            "Findings that hold now. The severity is error or warning.",
+            "Findings that hold now. The severity is error or warning, and the reason is that of the incident's root.",
             active
                 .into_iter()
                 .map(|(own, count)| (own, Value::Count(count))),
@@ -324,10 +325,13 @@ impl Metrics {
 
     fn conclusions(&mut self, all: &mut Families, report: &Report) {
         let (mut recent, mut ever) = (BTreeMap::<_, u64>::new(), BTreeMap::<_, u64>::new());
+        let mut roots = BTreeMap::new();
         for finding in &report.findings {
             *ever.entry(finding.kind).or_default() += 1 + finding.alike;
             if finding.active || finding.end.saturating_add(RECENT) >= report.end {
                 *recent.entry(finding.kind).or_default() += 1;
+                let cause = vec![finding.reason.into(), finding.points_at.name().into()];
+                roots.insert(finding.caused_by.unwrap_or(finding.id), cause);
             }
         }
         // Later evidence can join two findings, and a counter must not fall.
@@ -338,6 +342,15 @@ impl Metrics {
             ("findings", Gauge, &["finding"]),
             "Findings that hold now, or ended within a minute.",
             counts(recent),
+        );
+        let mut incidents = BTreeMap::<_, u64>::new();
+        for cause in roots.into_values() {
+            *incidents.entry(cause).or_default() += 1;
+        }
+        all.add(
+            ("incidents", Gauge, &["reason", "points_at"]),
+            "Incidents that go on, or ended within a minute, by the reason and the place of their root.",
+            incidents.into_iter().map(|(own, count)| (own, Value::Count(count))),
         );
         all.add(
             ("findings", Counter, &["finding"]),
@@ -370,10 +383,9 @@ fn coverage(all: &mut Families, report: &Report) {
         "1 for each thing that no event shows, of a subsystem that this host uses.",
         unseen.map(|values| (values.map(Into::into).into(), Value::Count(1))),
     );
-    // That one always holds, and would hide the others.
-    let is_light = coverage.caveats.iter().any(|own| own == light::CAVEAT);
+    // The light mode's caveat always holds, and would hide the others.
     let blind = coverage.caveats_since(report.end.saturating_sub(RECENT)) as u64;
-    let blind = blind.saturating_sub(is_light.into());
+    let blind = blind.saturating_sub(coverage.is_light.into());
     for (name, kind, help, count) in [
         ("events", Counter, "Events read.", coverage.events),
         (

@@ -52,12 +52,14 @@ samples() {
 pick() { jq -r "select(.type == \"$1\") | $2" "$3"; }
 
 # assert_findings FILE "KIND PLACE"...: these, in this order, and no others.
-assert_findings() {
-	local file=$1 found
-	shift
-	found=$(pick finding '"\(.kind) \(.points_at)"' "$file")
-	[[ $found == "$(printf '%s\n' "$@")" ]] ||
-		fail "$file should find '$*', but has: $(grep -E '"type":"(finding|summary)"' "$file")"
+assert_findings() { assert_picked "$1" '"\(.kind) \(.points_at)"' "${@:2}"; }
+
+# assert_incidents FILE "REASON PLACE"...: the same of the roots alone.
+assert_incidents() { assert_picked "$1" 'select(.caused_by == null) | "\(.reason) \(.points_at)"' "${@:2}"; }
+
+assert_picked() {
+	[[ $(pick finding "$2" "$1") == "$(printf '%s\n' "${@:3}")" ]] ||
+		fail "$1 should find '${*:3}', but has: $(grep -E '"type":"(finding|summary)"' "$1")"
 }
 
 our_instances() { compgen -G "$TRACEFS/instances/rdma-trace-*" | wc -l || true; }

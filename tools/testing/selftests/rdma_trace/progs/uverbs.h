@@ -50,12 +50,16 @@ struct scenario {
 	void (*run)(struct device *device);
 };
 
+/* Opens $UVERBS_DEVICE, or else the first. */
 static inline void open_device(struct device *d)
 {
-	struct ibv_device **list = VERB(ibv_get_device_list)(NULL);
+	struct ibv_device **list = VERB(ibv_get_device_list)(NULL), **own = list;
+	const char *name = getenv("UVERBS_DEVICE");
 
-	CHECK(list && list[0]);
-	d->context = VERB(ibv_open_device)(list[0]);
+	while (name && own && *own && strcmp((*own)->name, name))
+		own++;
+	CHECK(own && *own);
+	d->context = VERB(ibv_open_device)(*own);
 	CHECK(d->context);
 	VERB(ibv_free_device_list)(list);
 	d->pd = VERB(ibv_alloc_pd)(d->context);

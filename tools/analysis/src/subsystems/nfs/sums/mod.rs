@@ -9,8 +9,8 @@ mod module;
 mod procfs;
 mod trigger;
 
-use crate::light::Session;
 use crate::storage::{Bucket, Sum};
+use crate::subsystem::Session;
 use crate::subsystems::nfsd;
 use rdma_trace_host::{is_loaded, sample::Sample, Probe};
 use std::collections::BTreeMap;

@@ -4,9 +4,12 @@
 
 use super::{Rises, Row};
 use crate::storage::Sum;
+use crate::subsystems::nfs::mounts;
 use crate::units::MILLISECOND;
+use procfs_core::process::MountInfo;
 use rdma_trace_host::read_text;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 #[derive(Default)]
 pub struct Counters {
@@ -15,16 +18,15 @@ pub struct Counters {
 }
 
 /// The rows of an RDMA mount's part of `mountstats`, each with the server and the operation.
-/// `devices` tells the mounts of one file system, which share their counters, from the others.
+/// The mounts of one file system have one device, and share their counters.
 fn parse_mount<'a>(
     text: &'a str,
-    devices: &BTreeMap<&str, &str>,
+    mounts: &BTreeMap<&Path, &MountInfo>,
 ) -> Option<Vec<Row<(String, &'a str)>>> {
     let point = text.split_once(" mounted on ")?.1.split(' ').next()?;
-    let (device, options) = devices.get(point)?.split_once(' ')?;
-    let option = |name| options.split(',').find_map(|own| own.strip_prefix(name));
-    option("proto=").filter(|proto| proto.starts_with("rdma"))?;
-    let (address, port) = (option("addr=")?, option("port=").unwrap_or("2049"));
+    let mount = mounts.get(Path::new(point))?;
+    let (device, option) = (&mount.majmin, |name| option(mount, name));
+    let (address, port) = (option("addr")?, option("port").unwrap_or("2049"));
     let peer = match address.contains(':') {
         true => format!("[{address}]:{port}"),
         false => format!("{address}:{port}"),
@@ -41,15 +43,12 @@ fn parse_mount<'a>(
     Some(operations.lines().filter_map(row).collect())
 }
 
-/// A mount point, and its device and options with a space between them.
-fn parse_mountinfo(line: &str) -> Option<(&str, String)> {
-    let (own, file_system) = line.split_once(" - nfs")?;
-    let mut words = own.split(' ');
-    let (device, point) = (words.nth(2)?, words.nth(1)?);
-    Some((
-        point,
-        format!("{device} {}", file_system.rsplit(' ').next()?),
-    ))
+fn option<'a>(mount: &'a MountInfo, name: &str) -> Option<&'a str> {
+    mount.super_options.get(name)?.as_deref()
+}
+
+fn is_rdma(mount: &MountInfo) -> bool {
+    option(mount, "proto").is_some_and(|proto| proto.starts_with("rdma"))
 }
 
 impl Counters {
@@ -62,23 +61,20 @@ impl Counters {
     /// The clients' operations and bytes, and the server's bytes.
     pub fn read(&mut self) -> [Vec<Sum>; 2] {
         let read = |path| read_text(path).unwrap_or_default();
-        let mountinfo = read("/proc/self/mountinfo");
-        let mountstats = match mountinfo.contains("proto=rdma") {
+        let mounts = mounts::all();
+        let mountstats = match mounts.iter().any(is_rdma) {
             true => read("/proc/self/mountstats"),
             false => String::new(),
         };
-        let clients = self.clients(&mountinfo, &mountstats);
+        let clients = self.clients(&mounts, &mountstats);
         [clients, self.server(&read("/proc/net/rpc/nfsd"))]
     }
 
-    fn clients(&mut self, mountinfo: &str, mountstats: &str) -> Vec<Sum> {
-        let mounts = Vec::from_iter(mountinfo.lines().filter_map(parse_mountinfo));
-        let devices = mounts
-            .iter()
-            .map(|(point, rest)| (*point, &**rest))
-            .collect();
+    fn clients(&mut self, mounts: &[MountInfo], mountstats: &str) -> Vec<Sum> {
+        let mounts = mounts.iter().filter(|mount| is_rdma(mount));
+        let mounts = mounts.map(|mount| (&*mount.mount_point, mount)).collect();
         let parts = mountstats.split("\ndevice ");
-        let rows = parts.filter_map(|part| parse_mount(part, &devices));
+        let rows = parts.filter_map(|part| parse_mount(part, &mounts));
         // Requests, transmissions, timeouts, bytes sent and received, milliseconds queued, on the
         // way and in all, and errors.
         let sum = |(by, (peer, operation)): (Vec<u64>, (_, &str))| Sum {
@@ -122,12 +118,13 @@ mod tests {
             ("b\\040c", 50, "rdma6"),
             ("d", 51, "tcp6"),
         ];
-        let info = String::from_iter(mounts.map(|(point, minor, proto)| {
-            format!(
+        let info = mounts.map(|(point, minor, proto)| {
+            let line = format!(
                 "30 20 0:{minor} / /{point} rw - nfs4 s:/ rw,proto={proto},port=20049,\
-                 clientaddr=2001:db8::2,addr=2001:db8::1\n"
-            )
-        }));
+                 clientaddr=2001:db8::2,addr=2001:db8::1"
+            );
+            MountInfo::from_line(&line).unwrap()
+        });
         let stats = |writes: u64| {
             String::from_iter(mounts.map(|(point, ..)| {
                 format!(

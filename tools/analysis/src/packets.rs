@@ -2,7 +2,7 @@
 
 //! The traffic that no event shows: each device's, and that of the queue pairs of untraced programs.
 
-use crate::model::{Connection, Kind, Life, Model};
+use crate::model::{Connection, Life, Model};
 use serde::Serialize;
 
 /// Each pair is of what was sent, and of what was received.
@@ -42,14 +42,11 @@ impl Packets {
     }
 
     /// The devices that did anything, and then the queue pairs, the busiest first.
-    pub(super) fn all(model: &Model) -> Vec<Self> {
+    pub(crate) fn all(model: &Model) -> Vec<Self> {
         let devices = model.host.meters.iter().map(|(name, meter)| {
             let counts_bytes = meter.total.bytes != [0; 2];
             Self {
-                connection: Connection {
-                    device: Some(name.clone()),
-                    ..Connection::named(Kind::DEVICE, name.clone())
-                },
+                connection: Connection::device(name),
                 cgroup: None,
                 packets: meter.total.packets,
                 packets_per_s: meter.rates.packets,

@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Puts each node under its cause, in one pass.
+//!
+//! A node rests on some elements of the topology, and reaches others. Its cause is the deepest node
+//! that reaches an element under it, at a time that fits. Nearness in time alone links nothing.
+
+use super::node::{Extent, Node};
+use crate::cause::{Depth, Place, Reach};
+use crate::model::{Address, Kind, Severity, Side, ECHO_WINDOW};
+use crate::topology::{At, End, Position, Site, Topology, MAX_SKEW};
+use crate::units::{MILLISECOND, SECOND};
+use foldhash::HashMap;
+use std::cmp::Reverse;
+
+/// The kernel reports a change from a work queue, so a request may fail this long before the event.
+const EVENT_DELAY: u64 = 200 * MILLISECOND;
+
+/// How long after its trouble a program may give up.
+const EXIT_DELAY: u64 = 60 * SECOND;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Element {
+    /// A host, and the id of one of its connections.
+    Connection(usize, u64),
+    Process(usize, u32),
+    /// The by-products in a process: its exit, and its other queue pairs' flushes.
+    SignsOf(usize, u32),
+    /// The exits in the program that was recorded, which is one job.
+    Program(usize),
+    /// A host's processes, of which any may wait for the connection manager.
+    Connecting(usize),
+    Device(At),
+    /// A device's counters, where they rose for a moment, and where they keep rising.
+    Counters(At),
+    Packets(At),
+    Address(Address),
+    GidIndex(At, u32),
+    /// What uses a device by an address that is not known.
+    Unaddressed(At),
+    /// The two sides of a storage service.
+    Clients(&'static str, Site),
+    Server(&'static str, usize),
+    /// A host's senders of a protocol without servers, whose connections are not known.
+    Senders(&'static str, usize),
+    /// One cause on one host, in one process and towards one peer.
+    Twins(usize, &'static str, Option<u32>, Option<Address>),
+}
+
+/// A node in its place.
+pub(super) struct Placed<'a> {
+    pub node: Node,
+    pub position: Position<'a>,
+    /// On the wall clock.
+    pub start: u64,
+    pub end: u64,
+}
+
+impl<'a> Placed<'a> {
+    pub fn new(topology: &Topology, position: Position<'a>, node: Node) -> Self {
+        let host = &topology.hosts[position.host];
+        Self {
+            start: host.wall(node.start),
+            end: host.wall(node.end),
+            node,
+            position,
+        }
+    }
+
+    /// Only a node that comes earlier in this order can be the cause of another.
+    pub fn rank(&self) -> impl Ord + '_ {
+        let Node {
+            subject,
+            cause,
+            severity,
+            code,
+            ..
+        } = &self.node;
+        let is_job = matches!(self.node.extent, Extent::Job(_));
+        let strength = (
+            Reverse((self.node.depth(), is_job)),
+            subject.kind.layer().order(),
+            *severity,
+        );
+        (
+            strength,
+            self.start,
+            self.position.host,
+            subject.id,
+            cause.reason().name,
+            code,
+            &self.node.anomalies,
+        )
+    }
+
+    fn twins(&self) -> Element {
+        let (Position { host, link, .. }, node) = (&self.position, &self.node);
+        let to = link.to.filter(|_| node.place != Place::ThisHost);
+        Element::Twins(*host, node.cause.reason().name, link.pid, to)
+    }
+
+    /// Its processes: its own, and that at its other end.
+    fn processes(&self) -> impl Iterator<Item = (usize, u32)> + '_ {
+        let Position {
+            host,
+            link,
+            far_end,
+            ..
+        } = &self.position;
+        let ends = [Some((*host, link)), *far_end].into_iter().flatten();
+        ends.filter_map(|(host, link)| Some((host, link.pid?)))
+    }
+
+    fn devices(&self) -> impl Iterator<Item = At> + '_ {
+        self.position
+            .devices
+            .iter()
+            .chain(&self.position.far_devices)
+            .copied()
+    }
+
+    /// The storage services that it belongs to or carries, each with its server's site.
+    pub fn services(&self, topology: &Topology) -> Vec<(Side, &'static str, Site)> {
+        let Position {
+            host,
+            link,
+            carried,
+            ..
+        } = &self.position;
+        let service = |(host, link): End| {
+            let protocol = link.kind.protocol()?;
+            let site = match protocol.side {
+                Side::Client => topology.site(host, link.to?),
+                Side::Server => Site::Host(host),
+                Side::Equal => return None,
+            };
+            Some((protocol.side, protocol.service, site))
+        };
+        carried
+            .iter()
+            .copied()
+            .chain([(*host, link)])
+            .filter_map(service)
+            .collect()
+    }
+
+    /// Its protocol, if that has no servers.
+    fn between_equals(&self) -> Option<&'static str> {
+        let protocol = self.position.link.kind.protocol()?;
+        (protocol.side == Side::Equal).then_some(protocol.service)
+    }
+
+    fn rests_on(&self, topology: &Topology) -> Vec<Element> {
+        let (
+            Position {
+                host,
+                link,
+                locals,
+                carried,
+                ..
+            },
+            depth,
+        ) = (&self.position, self.node.depth());
+        let (host, is_sign) = (*host, depth == Depth::Sign);
+        let mut under = vec![self.twins(), Element::Connection(host, link.id)];
+        under.extend(
+            carried
+                .iter()
+                .map(|(host, upper)| Element::Connection(*host, upper.id)),
+        );
+        under.extend(
+            self.processes()
+                .map(|(host, pid)| Element::Process(host, pid)),
+        );
+        under.extend(
+            link.pid
+                .filter(|_| is_sign)
+                .map(|pid| Element::SignsOf(host, pid)),
+        );
+        under.extend(self.devices().map(Element::Device));
+        under.extend(locals.iter().copied().chain(link.to).map(Element::Address));
+        match (self.node.subject.path.gid_index, link.device) {
+            (Some(index), Some(device)) => under.push(Element::GidIndex((host, device), index)),
+            _ if locals.is_empty() => under.extend(self.devices().map(Element::Unaddressed)),
+            _ => {}
+        }
+        for (side, service, site) in self.services(topology) {
+            under.push(match side {
+                Side::Server => Element::Server(service, host),
+                _ => Element::Clients(service, site),
+            });
+        }
+        let unaddressed = self.between_equals().filter(|_| link.to.is_none());
+        under.extend(unaddressed.map(|service| Element::Senders(service, host)));
+        if link.kind == Kind::DEVICE && depth < Depth::Change {
+            let counters = if is_sign {
+                Element::Counters
+            } else {
+                Element::Packets
+            };
+            under.extend(self.position.devices.iter().copied().map(counters));
+        } else if link.kind == Kind::PROCESS {
+            under.push(Element::Connecting(host));
+            if is_sign && topology.hosts[host].host.is_of_program {
+                under.push(Element::Program(host));
+            }
+        }
+        under
+    }
+
+    fn reaches(&self, topology: &Topology) -> Vec<Element> {
+        let (
+            Position {
+                host,
+                link,
+                far_end,
+                carried,
+                devices,
+                ..
+            },
+            node,
+        ) = (&self.position, &self.node);
+        let (host, role) = (*host, node.cause.role());
+        let mut reached = vec![self.twins()];
+        if node.severity == Severity::Note && node.depth() == Depth::Sign {
+            return reached;
+        }
+        reached.push(Element::Connection(host, link.id));
+        if role.reach != Reach::OwnEnd {
+            let others = far_end.iter().chain(carried);
+            reached.extend(others.map(|(host, link)| Element::Connection(*host, link.id)));
+        }
+        for (side, service, site) in self.services(topology) {
+            let is_wide = role.reach == Reach::Service;
+            reached.extend(is_wide.then_some(Element::Clients(service, site)));
+            if let (Site::Host(server), true) = (site, is_wide || side == Side::Client) {
+                reached.push(Element::Server(service, server));
+            }
+        }
+        if let Some((service, to)) = self.between_equals().zip(link.to) {
+            if let (Site::Host(far), Place::ThisHost) = (topology.site(host, to), node.place) {
+                reached.push(Element::Senders(service, far));
+            }
+        }
+        match (&node.extent, role.reach) {
+            (Extent::Job(job), _) => {
+                reached.extend(job.iter().map(|&(host, pid)| Element::Process(host, pid)))
+            }
+            (Extent::Gids(gids, _), _) => {
+                for &device in devices {
+                    reached.push(Element::Unaddressed(device));
+                    reached.extend(gids.iter().flat_map(|&(index, gid)| {
+                        [Element::GidIndex(device, index), Element::Address(gid)]
+                    }));
+                }
+            }
+            (_, Reach::Process) => reached.extend(link.pid.map(|pid| Element::Process(host, pid))),
+            (_, Reach::Device) => reached.extend(devices.iter().copied().map(Element::Device)),
+            _ => {}
+        }
+        if node.severity != Severity::Note || role.is_deliberate {
+            reached.extend(
+                self.processes()
+                    .map(|(host, pid)| Element::SignsOf(host, pid)),
+            );
+            reached.extend(self.devices().map(Element::Counters));
+            // An error in an answer, or a full queue, makes no device retransmit.
+            if link.kind.is_qp()
+                || link.kind == Kind::DEVICE
+                || role.may_follow_wire()
+                || role.reach == Reach::Process
+            {
+                reached.extend(self.devices().map(Element::Packets));
+            }
+            let ends_job = node.severity == Severity::Error || node.subject.kind == Kind::PROCESS;
+            reached.extend(ends_job.then_some(Element::Program(host)));
+            reached.extend(
+                (node.subject.is_transport() && link.qpn.is_none())
+                    .then_some(Element::Connecting(host)),
+            );
+        }
+        reached
+    }
+
+    /// Whether it is the sort of thing that can cause `effect` by way of `element`.
+    fn can_cause(&self, effect: &Self, element: Element) -> bool {
+        let (own, theirs) = (self.node.cause.role(), effect.node.cause.role());
+        let is_twin = self.node.cause.reason() == effect.node.cause.reason();
+        let is_sign = theirs.depth == Depth::Sign;
+        is_twin
+            || match element {
+                _ if own.reach == Reach::Signs => is_sign,
+                _ if own.is_deliberate => theirs.may_follow_service(),
+                Element::Device(_)
+                | Element::Address(_)
+                | Element::GidIndex(..)
+                | Element::Unaddressed(_) => theirs.may_follow_wire(),
+                Element::Process(..)
+                | Element::Clients(..)
+                | Element::Server(..)
+                | Element::Senders(..)
+                | Element::Connecting(_) => theirs.may_follow_service(),
+                _ => true,
+            }
+    }
+
+    /// Whether it began early enough for `effect`, and lasted long enough.
+    fn is_in_time(&self, effect: &Self, element: Element, topology: &Topology) -> bool {
+        let (here, there) = (self.position.host, effect.position.host);
+        let skew = if here == there { 0 } else { MAX_SKEW };
+        let by = |time: u64, limit: u64, slack: u64| time <= limit.saturating_add(slack + skew);
+        let own = &topology.hosts[here];
+        let (end, linger) = match (element, &self.node.extent) {
+            (Element::Address(_) | Element::GidIndex(..), Extent::Gids(_, until)) => {
+                (own.wall(*until), ECHO_WINDOW)
+            }
+            (Element::SignsOf(..) | Element::Program(_), _)
+                if effect.node.subject.kind == Kind::PROCESS =>
+            {
+                (self.end, EXIT_DELAY)
+            }
+            _ => (self.end, ECHO_WINDOW),
+        };
+        let is_wide = match element {
+            Element::Process(..) => !matches!(self.node.extent, Extent::Job(_)),
+            Element::Device(_)
+            | Element::Address(_)
+            | Element::GidIndex(..)
+            | Element::Unaddressed(_)
+            | Element::Clients(..) => true,
+            _ => false,
+        };
+        let has_begun = if self.node.cause.role().is_deliberate {
+            // What was wrong before, or goes wrong afterwards, is not excused.
+            by(self.start, effect.start, EVENT_DELAY)
+                && (effect.node.depth() == Depth::Sign || by(effect.start, end, EVENT_DELAY))
+        } else if is_wide {
+            // What was there when its recording began may be of any age.
+            let is_old = self.node.start <= own.host.start.saturating_add(ECHO_WINDOW);
+            by(self.start, effect.end, EVENT_DELAY)
+                && (is_old || by(self.start, effect.start, ECHO_WINDOW))
+        } else {
+            by(self.start, effect.end, ECHO_WINDOW)
+        };
+        has_begun && by(effect.start, end, linger) && topology.overlap(here, there)
+    }
+}
+
+/// The index of each node's cause. `nodes` are in the order of their ranks.
+pub(super) fn parents(topology: &Topology, nodes: &[Placed]) -> Vec<Option<usize>> {
+    let mut causes = HashMap::<Element, Vec<usize>>::default();
+    let link = |(index, effect): (usize, &Placed)| {
+        if effect.node.depth() == Depth::Harmless {
+            return None;
+        }
+        let deepest = |element| {
+            let fits = |&cause: &usize| {
+                nodes[cause].can_cause(effect, element)
+                    && nodes[cause].is_in_time(effect, element, topology)
+            };
+            causes.get(&element)?.iter().copied().find(fits)
+        };
+        let parent = effect
+            .rests_on(topology)
+            .into_iter()
+            .filter_map(deepest)
+            .min();
+        for element in effect.reaches(topology) {
+            causes.entry(element).or_default().push(index);
+        }
+        parent
+    };
+    nodes.iter().enumerate().map(link).collect()
+}
