@@ -7,7 +7,7 @@
 //! and a provider is hooked before its first device exists.
 //!
 //! `driver.rs` relies on each function being the operation that it is listed as.
-//! `scripts/checks/verbs_providers.sh` compares the list with the kernel's source.
+//! `tools/testing/checks/verbs_providers.sh` compares the list with the kernel's source.
 
 use super::ib;
 use crate::hooks::function::{driver, Driver};

@@ -1,0 +1,13 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# More of the command on Debian's own kernels: 6.1, a longer campaign, and lockdown.
+
+# shellcheck source=tools/testing/checks/lib.bash
+. "$(dirname "$0")/lib.bash"
+
+check "lockdown gives less, with the reason" in_guest STOCK=6.12 <tools/testing/lockdown.sh
+export WITHOUT=tools
+STOCK=6.1 scripts/selftest stock
+for series in 6.12 6.1; do
+	STOCK=$series FRESH=1 RUNS=50 scripts/campaign
+done
