@@ -37,6 +37,7 @@ has_text() { [[ -f $1 && $(<"$1") == *"$2"* ]]; }
 journal() { echo "$EPOCHREALTIME $*" >>journal; }
 
 # On two guests, this file names the run that the far one is to join.
+# shellcheck disable=SC2034 # for those who source this
 CURRENT_RUN=/lab/share/campaign/current
 
 # Prints what would spoil the next run.

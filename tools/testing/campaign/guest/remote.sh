@@ -3,7 +3,7 @@
 # A run on two guests. The far one loads the same plan, and calls what the near one asks for. They
 # talk through the run's directory, as the wire is what fails.
 
-CALLS=$results/far
+CALLS=${results:?}/far
 CALL=0
 
 # remote COMMAND...: runs a program or a function in the far guest, with its output and its status.
