@@ -57,7 +57,13 @@ pub enum Ending {
 }
 
 pub fn ended(model: &Model, anomaly: &Anomaly, ending: Ending) -> Node {
+    let recorded = model.host.program.as_ref();
+    let is_other = recorded.is_some_and(|own| Some(own.pid) != anomaly.connection().pid);
     match ending {
+        // What is missing may say that the recorded program was asked to end, and this one followed.
+        Ending::Failed if is_other && model.is_near_gap(anomaly.start) => {
+            Node::noticed(&UNEXPLAINED, anomaly, ProgramFailed).note()
+        }
         Ending::Failed => Node::noticed(&UNEXPLAINED, anomaly, ProgramFailed),
         Ending::Killed => Node::noticed(&UNEXPLAINED, anomaly, ProgramKilled),
         Ending::Asked { ended, still } if still < model.settings.stall_after => Node {
