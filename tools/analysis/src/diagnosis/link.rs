@@ -38,6 +38,8 @@ enum Element {
     GidIndex(At, u32),
     /// What uses a device by an address that is not known.
     Unaddressed(At),
+    /// A device's queue pairs whose peers are not known, of which any may be another's.
+    Unpaired(At),
     /// The two sides of a storage service.
     Clients(&'static str, Site),
     Server(&'static str, usize),
@@ -150,6 +152,12 @@ impl<'a> Placed<'a> {
         (protocol.side == Side::Equal).then_some(protocol.service)
     }
 
+    fn unpaired(&self) -> Option<Element> {
+        let Position { host, link, .. } = &self.position;
+        let is_unpaired = link.kind.is_qp() && link.peer_qpn.is_none() && link.to.is_none();
+        is_unpaired.then_some(Element::Unpaired((*host, link.device?)))
+    }
+
     fn rests_on(&self, topology: &Topology) -> Vec<Element> {
         let (
             Position {
@@ -177,6 +185,7 @@ impl<'a> Placed<'a> {
                 .filter(|_| is_sign)
                 .map(|pid| Element::SignsOf(host, pid)),
         );
+        under.extend(self.unpaired().filter(|_| is_sign));
         under.extend(self.devices().map(Element::Device));
         under.extend(locals.iter().copied().chain(link.to).map(Element::Address));
         match (self.node.subject.path.gid_index, link.device) {
@@ -230,6 +239,7 @@ impl<'a> Placed<'a> {
             let others = far_end.iter().chain(carried);
             reached.extend(others.map(|(host, link)| Element::Connection(*host, link.id)));
         }
+        reached.extend(self.unpaired().filter(|_| node.place == Place::Peer));
         for (side, service, site) in self.services(topology) {
             let is_wide = role.reach == Reach::Service;
             reached.extend(is_wide.then_some(Element::Clients(service, site)));

@@ -202,5 +202,5 @@ impl Node {
 /// The evidence for `count` flushes that followed an error, if there were any.
 pub(crate) fn flushes(count: u64) -> Option<String> {
     let flushed = units::count(count, "other work request");
-    (count > 0).then(|| format!("{flushed} flushed as a result: not errors of their own."))
+    (count > 0).then(|| format!("{flushed} flushed as a result."))
 }

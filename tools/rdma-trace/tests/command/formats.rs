@@ -120,9 +120,8 @@ fn each_fault_is_one_finding_in_every_form_of_the_file() {
             [
                 "error disconnect this_host 192.0.2.1:20049",
                 "error remote_access peer wire0/19",
-                "warning slow_connection fabric_or_peer <198.51.100.1,198.51.100.3,0>",
                 "warning opfn_mismatch unknown standin0/17",
-                "warning opfn_mismatch unknown standin1/34",
+                "warning slow_connection fabric_or_peer <198.51.100.1,198.51.100.3,0>",
             ],
             "{file}"
         );
