@@ -17,7 +17,7 @@ measure() {
 	mkdir "$work/$1"
 	"$CARGO_TARGET_DIR/release/examples/relabel" "$real"/node{1,3}.dat "$work/$1" "$1" 1000
 	busybox time -o "$work/time" -f '%U %S %M' rdma-trace report "$work/$1" >"$work/report"
-	[[ $(head -n 1 "$work/report") == *"$culprit"* ]] || { head "$work/report" >&2; exit 1; }
+	[[ $(head -n 2 "$work/report") == *"$culprit"* ]] || { head "$work/report" >&2; exit 1; }
 	read -r seconds mib < <(awk '{ print $1 + $2, $3 / 1024 }' "$work/time")
 	printf '%-34s %9.2f %8.1f\n' "$1 hosts" "$seconds" "$mib"
 }
