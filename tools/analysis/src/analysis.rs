@@ -5,7 +5,7 @@
 use crate::diagnosis::{self, fold, Incident, Node};
 use crate::dispatch::Dispatch;
 use crate::model::{
-    AnomalyKind, Connection, Coverage, Mode, Model, Scope, Settings, Timeline, Traffic,
+    AnomalyKind, Connection, Coverage, Mode, Model, Scope, Settings, Timeline, Traffic, ECHO_WINDOW,
 };
 use crate::report::Report;
 use crate::subsystem::Subsystem;
@@ -17,7 +17,10 @@ use rdma_trace_host::sample::{Assembler, Ending, Sample};
 use trace_dat::{Field, Formats, Gap, Record};
 
 /// With this many anomalies, the incidents that are over are diagnosed for good.
-const MAX_ANOMALIES: usize = 1 << 14;
+const MAX_ANOMALIES: usize = 1 << 12;
+
+/// With this many, the nodes that are over are too, though their incidents go on.
+const MAX_KEPT_ANOMALIES: usize = 12 * MAX_ANOMALIES;
 
 /// A live view does that with this many, for the incidents that can gain no more effects.
 const MAX_LIVE_ANOMALIES: usize = 1024;
@@ -342,6 +345,14 @@ impl Analysis {
             nodes.into_iter().map(|node| (0, node)),
         );
         over.retain(|own| {
+            // A fault that keeps coming back is cut between two of its returns.
+            let is_endless = own.anomalies.len() >= MAX_LIVE_ANOMALIES
+                && own.start().saturating_add(MAX_AGE / 10) <= self.model.now;
+            let age = if is_endless {
+                age.min(ECHO_WINDOW)
+            } else {
+                age
+            };
             !own.active
                 && !own.anomalies.is_empty()
                 && own.end.saturating_add(age) <= self.model.now
@@ -358,7 +369,7 @@ impl Analysis {
     fn make_room(&mut self) {
         self.settle(self.nodes(), MIN_AGE);
         // An incident may go on for ever, and gain effects all the time.
-        if self.model.anomalies.len() > MAX_ANOMALIES * 3 {
+        if self.model.anomalies.len() > MAX_KEPT_ANOMALIES {
             let mut over = self.nodes();
             over.retain(|node| !node.active);
             self.settle(over, 0);

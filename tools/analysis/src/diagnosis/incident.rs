@@ -315,6 +315,10 @@ impl Incident {
         self
     }
 
+    pub fn start(&self) -> u64 {
+        self.entries[0].start
+    }
+
     /// The hosts on which it has findings, in order.
     pub(super) fn hosts(&self) -> Vec<usize> {
         let mut hosts = Vec::from_iter(self.entries.iter().map(|entry| entry.host));
@@ -353,7 +357,7 @@ impl Incident {
 /// Tells many incidents of one kind and cause as the first of them. What holds now is kept apart
 /// from what has ended. The result may be folded again, together with later incidents.
 pub(crate) fn fold(mut incidents: Vec<Incident>) -> Vec<Incident> {
-    incidents.sort_by_key(|incident| incident.entries[0].start);
+    incidents.sort_by_key(Incident::start);
     let (mut folded, mut kinds) = (Vec::new(), BTreeMap::<_, BTreeMap<_, Vec<Incident>>>::new());
     for incident in incidents {
         if incident.hosts().len() > 1 {

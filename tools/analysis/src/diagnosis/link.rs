@@ -12,12 +12,17 @@ use crate::topology::{At, End, Position, Site, Topology, MAX_SKEW};
 use crate::units::{MILLISECOND, SECOND};
 use foldhash::HashMap;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 /// The kernel reports a change from a work queue, so a request may fail this long before the event.
 const EVENT_DELAY: u64 = 200 * MILLISECOND;
 
 /// How long after its trouble a program may give up.
 const EXIT_DELAY: u64 = 60 * SECOND;
+
+/// Causes that last less than this are looked up by the slot of this length in which they began.
+const SLOT: u64 = 8 * SECOND;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Element {
@@ -314,6 +319,28 @@ impl<'a> Placed<'a> {
             }
     }
 
+    /// None if it may have effects for longer than a slot.
+    fn slot(&self) -> Option<u64> {
+        let is_brief =
+            self.end - self.start < SLOT && !matches!(self.node.extent, Extent::Gids(..));
+        is_brief.then_some(self.start / SLOT)
+    }
+
+    /// The slots in which a brief cause of it may have begun.
+    fn slots_of_causes(&self) -> RangeInclusive<Option<u64>> {
+        let first = self.start.saturating_sub(SLOT + self.delay() + MAX_SKEW);
+        let last = self.end.saturating_add(ECHO_WINDOW + MAX_SKEW);
+        Some(first / SLOT)..=Some(last / SLOT)
+    }
+
+    /// The longest time by which it may follow the end of its cause.
+    fn delay(&self) -> u64 {
+        match self.node.subject.kind == Kind::PROCESS {
+            true => EXIT_DELAY,
+            false => ECHO_WINDOW,
+        }
+    }
+
     /// Whether it began early enough for `effect`, and lasted long enough.
     fn is_in_time(&self, effect: &Self, element: Element, topology: &Topology) -> bool {
         let (here, there) = (self.position.host, effect.position.host);
@@ -324,11 +351,7 @@ impl<'a> Placed<'a> {
             (Element::Address(_) | Element::GidIndex(..), Extent::Gids(_, until)) => {
                 (own.wall(*until), ECHO_WINDOW)
             }
-            (Element::SignsOf(..) | Element::Program(_), _)
-                if effect.node.subject.kind == Kind::PROCESS =>
-            {
-                (self.end, EXIT_DELAY)
-            }
+            (Element::SignsOf(..) | Element::Program(_), _) => (self.end, effect.delay()),
             _ => (self.end, ECHO_WINDOW),
         };
         let is_wide = match element {
@@ -358,7 +381,7 @@ impl<'a> Placed<'a> {
 
 /// The index of each node's cause. `nodes` are in the order of their ranks.
 pub(super) fn parents(topology: &Topology, nodes: &[Placed]) -> Vec<Option<usize>> {
-    let mut causes = HashMap::<Element, Vec<usize>>::default();
+    let mut causes = HashMap::<Element, BTreeMap<Option<u64>, Vec<usize>>>::default();
     let link = |(index, effect): (usize, &Placed)| {
         if effect.node.depth() == Depth::Harmless {
             return None;
@@ -368,7 +391,10 @@ pub(super) fn parents(topology: &Topology, nodes: &[Placed]) -> Vec<Option<usize
                 nodes[cause].can_cause(effect, element)
                     && nodes[cause].is_in_time(effect, element, topology)
             };
-            causes.get(&element)?.iter().copied().find(fits)
+            let slots = causes.get(&element)?;
+            let near = slots.range(effect.slots_of_causes()).map(|(_, own)| own);
+            let lists = near.chain(slots.get(&None));
+            lists.filter_map(|own| own.iter().copied().find(fits)).min()
         };
         let parent = effect
             .rests_on(topology)
@@ -376,7 +402,8 @@ pub(super) fn parents(topology: &Topology, nodes: &[Placed]) -> Vec<Option<usize
             .filter_map(deepest)
             .min();
         for element in effect.reaches(topology) {
-            causes.entry(element).or_default().push(index);
+            let slots = causes.entry(element).or_default();
+            slots.entry(effect.slot()).or_default().push(index);
         }
         parent
     };
