@@ -14,10 +14,30 @@ pub(crate) const RETRY_EXC_ERR: u64 = 12;
 pub(crate) const RNR_RETRY_EXC_ERR: u64 = 13;
 
 /// `enum ib_wc_status`.
-const STATUSES: &str = "SUCCESS LOC_LEN_ERR LOC_QP_OP_ERR LOC_EEC_OP_ERR LOC_PROT_ERR WR_FLUSH_ERR \
-    MW_BIND_ERR BAD_RESP_ERR LOC_ACCESS_ERR REM_INV_REQ_ERR REM_ACCESS_ERR REM_OP_ERR RETRY_EXC_ERR \
-    RNR_RETRY_EXC_ERR LOC_RDD_VIOL_ERR REM_INV_RD_REQ_ERR REM_ABORT_ERR INV_EECN_ERR \
-    INV_EEC_STATE_ERR FATAL_ERR RESP_TIMEOUT_ERR GENERAL_ERR";
+const STATUSES: &[&str] = &[
+    "SUCCESS",
+    "LOC_LEN_ERR",
+    "LOC_QP_OP_ERR",
+    "LOC_EEC_OP_ERR",
+    "LOC_PROT_ERR",
+    "WR_FLUSH_ERR",
+    "MW_BIND_ERR",
+    "BAD_RESP_ERR",
+    "LOC_ACCESS_ERR",
+    "REM_INV_REQ_ERR",
+    "REM_ACCESS_ERR",
+    "REM_OP_ERR",
+    "RETRY_EXC_ERR",
+    "RNR_RETRY_EXC_ERR",
+    "LOC_RDD_VIOL_ERR",
+    "REM_INV_RD_REQ_ERR",
+    "REM_ABORT_ERR",
+    "INV_EECN_ERR",
+    "INV_EEC_STATE_ERR",
+    "FATAL_ERR",
+    "RESP_TIMEOUT_ERR",
+    "GENERAL_ERR",
+];
 
 /// `enum ib_event_type`, with what each says. Those that say nothing are part of normal work.
 const EVENTS: &[(&str, &str)] = &[
@@ -118,9 +138,8 @@ pub(crate) fn needs_receive(opcode: u8) -> bool {
 }
 
 pub(crate) fn status(number: u64) -> &'static str {
-    statuses()
-        .nth(number as usize)
-        .unwrap_or("an unknown status")
+    let name = STATUSES.get(number as usize);
+    name.unwrap_or(&"an unknown status")
 }
 
 /// The name of an asynchronous event, and what it says.
@@ -139,7 +158,7 @@ pub(crate) fn is_error(event: &str) -> bool {
 
 /// The names of the statuses, from 0.
 pub fn statuses() -> impl Iterator<Item = &'static str> {
-    STATUSES.split(' ')
+    STATUSES.iter().copied()
 }
 
 /// The names of the asynchronous events, from 0.

@@ -119,7 +119,7 @@ pub struct Qps {
     pub all: HashMap<Key, Qp>,
     /// A renamed device has both names, as a program goes on using the old one.
     devices: HashMap<Box<[u8]>, u32>,
-    latest_device: (Box<[u8]>, Option<u32>),
+    latest_device: (Vec<u8>, Option<u32>),
     /// The kernel's index of each device in the latest sample, and its name.
     names: BTreeMap<u32, String>,
     /// When queue pairs were destroyed that a sample may still show.
@@ -137,7 +137,8 @@ impl Qps {
                 }
                 known => known.copied(),
             };
-            self.latest_device = (name.into(), number);
+            name.clone_into(&mut self.latest_device.0);
+            self.latest_device.1 = number;
         }
         self.latest_device.1
     }
