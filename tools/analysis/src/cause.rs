@@ -85,6 +85,8 @@ pub(crate) enum Reach {
     Process,
     /// All clients of a storage service.
     Service,
+    /// The programs that use a device, but not the kernel's connections on it.
+    Programs,
     /// All that uses a device, or sends to it.
     Device,
 }

@@ -30,6 +30,11 @@ causes! { here, peer;
     cure "Add a route by an interface that has an RDMA device. rdma-trace doctor --peer ADDRESS \
           checks it.";
 
+    /// An NFS client could not connect, with the one error that it has for two causes.
+    NetworkUnreachable = "network_unreachable" at Unknown as BREAK;
+    says "Either {here} found no way to {peer} by an RDMA device, or {peer} did not answer.";
+    cure "rdma-trace doctor --peer ADDRESS checks the route, its device and the neighbour.";
+
     /// The route to the address leaves by an interface that has no RDMA device.
     NoDeviceOnRoute { way: String = " (eth0)".into() }
         = "no_device_on_route" at ThisHost as LIKELY.following(Behind::Wire);

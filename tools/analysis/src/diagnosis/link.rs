@@ -118,7 +118,8 @@ impl<'a> Placed<'a> {
         ends.filter_map(|(host, link)| Some((host, link.pid?)))
     }
 
-    fn devices(&self) -> impl Iterator<Item = At> + '_ {
+    /// Those at both of its ends.
+    pub fn devices(&self) -> impl Iterator<Item = At> + '_ {
         self.position
             .devices
             .iter()
@@ -270,7 +271,9 @@ impl<'a> Placed<'a> {
                 }
             }
             (_, Reach::Process) => reached.extend(link.pid.map(|pid| Element::Process(host, pid))),
-            (_, Reach::Device) => reached.extend(devices.iter().copied().map(Element::Device)),
+            (_, Reach::Device | Reach::Programs) => {
+                reached.extend(devices.iter().copied().map(Element::Device))
+            }
             _ => {}
         }
         if node.severity != Severity::Note || role.is_deliberate {
@@ -305,6 +308,7 @@ impl<'a> Placed<'a> {
         is_twin
             || match element {
                 _ if own.reach == Reach::Signs => is_sign,
+                _ if own.reach == Reach::Programs => is_sign || effect.position.link.pid.is_some(),
                 _ if own.is_deliberate => theirs.may_follow_service(),
                 Element::Device(_)
                 | Element::Address(_)

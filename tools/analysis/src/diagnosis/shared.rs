@@ -301,12 +301,12 @@ pub(super) fn join<'a>(
         {
             continue;
         }
-        // Packets pass a device on which a fault is known to lie at one end.
+        // Packets pass both devices of a connection whose fault is known to lie at one end.
         let passes = |other: &Placed| {
-            let is_on_it = |&device: &At| shared == Shared::Device(device);
+            let is_on_it = |device: At| shared == Shared::Device(device);
             other.node.depth() >= Depth::Likely
                 && !other.node.cause.role().may_follow_wire()
-                && other.position.devices.iter().any(is_on_it)
+                && other.devices().any(is_on_it)
                 && other.start <= span.1
                 && other.end >= span.0
         };

@@ -27,8 +27,8 @@ causes! { here, peer;
     /// ``REM_ACCESS_ERR``, where the program at the other end was not traced.
     AccessRefused = "access_refused" at Peer as LIKELY;
     says "{peer} refused the access, for its key, its range or its rights.";
-    cure "Check that the memory region on {peer} is still registered, and that the address, \
-          length and rights fit it.";
+    cure "Check that the program on {peer} still runs and keeps the memory region registered, \
+          and that the address, length and rights fit it.";
 
     /// The other end found a request invalid, or could not carry it out. The usual reason is a receive
     /// that is too small.

@@ -47,8 +47,8 @@ causes! { here, peer;
     SlowWire { time: u64 = 384 * MILLISECOND }
         = "slow_wire" at Fabric as LOCATED.following(Behind::Wire);
     says "{} of that went to the wire.", duration(time);
-    cure "Look for a program that fills the link (rdma-trace top), and for congestion and pause \
-          frames on the path to {peer}.";
+    cure "Look for a program that fills the link (rdma-trace top), and for congestion, pause \
+          frames and lost packets on the path to {peer}.";
 
     /// Requests are slow, though the wire is fast.
     SlowServer { time: u64 = 189 * MILLISECOND } = "slow_server" at Peer as SLOWNESS;

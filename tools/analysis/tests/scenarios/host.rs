@@ -23,7 +23,7 @@ const VERBS: &[(&str, &str)] = &[
         "poll_cq",
         "lqpn=2 wr_id=7 status=0 vendor_err=0 opcode=128 byte_len=64",
     ),
-    ("post_err", "lqpn=2 opcode=0 error=12"),
+    ("post_err", "lqpn=2 wr_id=7 opcode=0 error=12"),
     ("async_event", "lqpn=- event=0"),
     ("qp_create", "lqpn=2 pid=50 owner=job qp_type=2 error=0"),
     (

@@ -240,6 +240,22 @@ fn a_read_is_not_put_down_to_a_missing_receive_buffer() {
 }
 
 #[test]
+fn a_wait_for_room_in_the_queue_counts() {
+    // Each event takes a millisecond.
+    let said = |tries, pause| {
+        let mut host = Host::with_qp();
+        for _ in 0..tries {
+            host.feed("user post_err").wait(pause);
+        }
+        let last = "user post_send seq=2; user complete seq=2";
+        host.feed(last).said()
+    };
+    assert!(said(2500, 0).starts_with("problems"), "{}", said(2500, 0));
+    assert_eq!(said(250, 0), "healthy, note post_refused");
+    assert_eq!(said(6, 500), "healthy, note post_refused");
+}
+
+#[test]
 fn a_full_queue_is_a_fault_only_if_the_program_gets_no_further() {
     let mut host = Host::with_qp();
     assert_eq!(

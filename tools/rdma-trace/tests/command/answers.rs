@@ -160,6 +160,9 @@ answers! {
     nvme_management_qp_dead: "problems", ["qp_error_state this_host management_qp_dead", "> stall"], ["rdma link delete"];
     nvme_large_replies_lost: "problems", ["stall fabric_or_peer answer_may_be_lost"], ["ping -M do"];
     two_faults_at_once: "problems", ["device_changed this_host mtu_changed", "> stall", "> stall", "remote_access peer stale_key"], ["from 4096 to 1024"];
+    address_missing_at_first: "problems", ["device_changed this_host address_removed", "> retry_exceeded"], ["before the watch began"];
+    nvme_namespace_disabled: "problems", ["completion_error peer namespace_unavailable"], ["namespace enabled"];
+    overrun_beside_nvme_outage: "problems", ["async_error this_host cq_overrun", "disconnect fabric_or_peer controller_lost"], [];
     device_being_removed: "unknown", [], [];
     // What somebody meant to do.
     program_timed_out: "healthy", ["note program_ended ended_from_outside"], ["running well"];

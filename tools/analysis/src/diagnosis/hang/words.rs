@@ -34,9 +34,9 @@ causes! { here, peer;
 
     /// A QP is connected to one that no longer exists, and its program waits.
     PeerGone = "peer_gone" at Peer as WAIT;
-    says "No answer will come.";
+    says "No answer will come. Why that QP went was not seen.";
     cure "Find why that process ended: its own messages, the scheduler's log, and the kernel log \
-          for the OOM killer.";
+          for the OOM killer or a change of its device.";
 
     /// The QP at the other end is in the error state, in which it drops all that comes.
     PeerInError = "peer_in_error" at Peer as WAIT;

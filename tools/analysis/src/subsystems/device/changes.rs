@@ -8,13 +8,15 @@ use crate::cause::{causes, Cause};
 use crate::diagnosis::connecting::DeviceRemoved;
 use crate::diagnosis::statuses::DeviceFailed;
 use crate::diagnosis::{Extent, Node};
-use crate::model::{Address, Anomaly, AnomalyKind, Connection, Model};
+use crate::model::{Address, Anomaly, AnomalyKind, Connection, Life, Model};
 use crate::units;
 use rdma_trace_host::sample::{Device, Port};
 use std::collections::BTreeMap;
 
 pub const PORT_ERR: &str = "PORT_ERR";
+pub const GID_CHANGE: &str = "GID_CHANGE";
 pub const REMOVAL: &str = "DEVICE_REMOVAL";
+
 causes! { here, peer;
     /// A port's link went down, or was down all along while connections used it.
     LinkDown = "link_down" at Fabric as LINK_DOWN;
@@ -39,7 +41,7 @@ causes! { here, peer;
     /// A completion queue had no room for a completion, which fails its QPs.
     CqOverrun {
         small: String = " The user QP mlx5_0/9 has a send_cq whose cqe is 1, for a max_send_wr of 64.".into()
-    } = "cq_overrun" at ThisHost as CHANGE.following(Behind::Nothing);
+    } = "cq_overrun" at ThisHost as CHANGE.following(Behind::Nothing).reaching(Reach::Programs);
     says "It had no room for a completion.{small}";
     cure "Make the completion queue as large as all the queues that feed it, or poll sooner.";
 }
@@ -101,7 +103,7 @@ fn port_differences(old: &Port, new: &Port) -> Vec<(&'static str, Difference)> {
     if !gids.is_empty() {
         let mut difference = Difference::new(format!("The GID {} was removed", units::list(gids)));
         difference.gids = removed;
-        found.push(("GID_CHANGE", difference));
+        found.push((GID_CHANGE, difference));
     }
     if let Some((old, new)) = old.mtu.zip(new.mtu).filter(|(old, new)| old != new) {
         let mut difference = Difference::new(format!("The port's MTU changed from {old} to {new}"));
@@ -116,6 +118,34 @@ pub fn differences(old: &Device, new: &Device) -> Vec<(&'static str, Difference)
     pairs
         .flat_map(|(old, new)| port_differences(old, new))
         .collect()
+}
+
+/// The removal of a GID that no earlier sample has shown, if a connection that is older than
+/// the samples has it. It went before the watch began.
+pub fn missing_at_first(
+    model: &Model,
+    device: &Device,
+    (index, gid): (u32, &str),
+) -> Option<Difference> {
+    let address = Some(Address::Gid(gid.parse().ok()?));
+    let has_it = |life: &Life| {
+        let own = life.subject.get();
+        let is_far_end = |other: &Life| {
+            let other = other.subject.get();
+            (other.qpn, other.peer_qpn) == (own.peer_qpn, own.qpn)
+        };
+        Address::parse(&own.local).or(own.path.sgid.map(Address::Gid)) == address
+            || Address::parse(&own.peer) == address
+                && super::on_device(model, &device.name).any(is_far_end)
+    };
+    let mut old = (model.lives.all()).filter(|life| life.start <= model.host.first_sample);
+    old.any(has_it).then(|| Difference {
+        gids: [(index, gid.into())].into(),
+        restored: Some(model.now),
+        ..Difference::new(format!(
+            "The GID {gid} had been removed before the watch began, and came back"
+        ))
+    })
 }
 
 /// A sentence on a queue pair of the device whose completion queue is too small, if there is one.
@@ -139,7 +169,7 @@ pub fn explain(model: &Model, anomaly: &Anomaly, difference: Option<&Difference>
     let (kind, cause): (_, Cause) = match &*anomaly.code {
         PORT_ERR => (&LINK_DOWN, LinkDown.into()),
         REMOVAL => (&DEVICE_CHANGED, DeviceRemoved.into()),
-        "GID_CHANGE" => (&DEVICE_CHANGED, AddressRemoved.into()),
+        GID_CHANGE => (&DEVICE_CHANGED, AddressRemoved.into()),
         "MTU_CHANGE" => (&DEVICE_CHANGED, MtuChanged.into()),
         "CQ_ERR" => (
             &ASYNC_ERROR,

@@ -13,8 +13,9 @@ use crate::diagnosis::Node;
 use crate::model::{Anomaly, AnomalyKind, Connection, Details, Kind, Life, Model, Severity, Slot};
 use crate::subsystem::{on, Descriptor, Fact, Subsystem};
 use crate::units::{self, SECOND};
-use changes::{Difference, PORT_ERR, REMOVAL};
+use changes::{Difference, GID_CHANGE, PORT_ERR, REMOVAL};
 use counters::Rise;
+use foldhash::HashSet;
 use rdma_trace_host::counters::trouble;
 use rdma_trace_host::sample::{Device, Sample};
 use std::collections::BTreeMap;
@@ -22,6 +23,8 @@ use std::collections::BTreeMap;
 /// A counter that has not risen for this long has stopped. The longest receiver-not-ready timer
 /// is 655 ms.
 const QUIET: u64 = 3 * SECOND / 2;
+
+const MAX_GIDS: usize = 4096;
 
 pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     in_use: |model| !model.host.devices.is_empty(),
@@ -60,6 +63,10 @@ struct Devices {
     troubled: BTreeMap<String, (Slot, u64)>,
     /// None until a sample has listed them.
     previous: Option<Vec<Device>>,
+    /// The indexes of the devices whose ports were up in every sample. Others lose GIDs with a link.
+    steady: Vec<u32>,
+    /// The GIDs that any sample has shown.
+    gids: HashSet<String>,
     differences: Details<Difference>,
     rises: Details<Rise>,
 }
@@ -152,7 +159,34 @@ impl Devices {
         }
     }
 
+    fn take_new_gids(&mut self, model: &mut Model, device: &Device) {
+        for (&index, gid) in device.ports.iter().flat_map(|port| &port.gids) {
+            if self.gids.len() >= MAX_GIDS || self.gids.contains(gid) {
+                continue;
+            }
+            self.gids.insert(gid.clone());
+            if self.previous.is_none() || !self.steady.contains(&device.index) {
+                continue;
+            }
+            let missing = changes::missing_at_first(model, device, (index, gid));
+            let (Some(difference), start) = (missing, model.start) else {
+                continue;
+            };
+            if let Some(anomaly) = self.changed(model, &device.name, GID_CHANGE, 0, &difference.text) {
+                anomaly.start = start;
+                self.differences.set(anomaly, difference);
+            }
+        }
+    }
+
     fn compare(&mut self, model: &mut Model, devices: &[Device]) {
+        let is_up = |own: &&Device| own.ports.iter().all(|port| port.state == "ACTIVE");
+        let up = devices.iter().filter(is_up).map(|own| own.index);
+        let was_up = |index: &u32| self.previous.is_none() || self.steady.contains(index);
+        self.steady = up.filter(was_up).collect();
+        for device in devices {
+            self.take_new_gids(model, device);
+        }
         let since = model.host.previous_sample;
         let (now, age) = (model.now, model.now - since);
         for (slot, _) in self.troubled.values() {

@@ -10,7 +10,7 @@ use super::servers::KIND;
 use super::status::{self, ECONNREFUSED, ENETUNREACH, ENODEV, EPROTO};
 use crate::catalogue::{FindingKind, CONNECT_FAILED, DISCONNECT};
 use crate::cause::Cause;
-use crate::diagnosis::connecting::{NoRoute, NothingListens, Unreachable, Unresolved};
+use crate::diagnosis::connecting::{NetworkUnreachable, NothingListens, Unreachable, Unresolved};
 use crate::diagnosis::waits::{NoAnswer, Stall};
 use crate::diagnosis::{flushes, Node};
 use crate::model::{Anomaly, AnomalyKind, Model};
@@ -206,10 +206,12 @@ impl Mount<'_> {
         let cause: Cause = match attempts.error {
             ECONNREFUSED => NothingListens.into(),
             EPROTO | ENODEV => Unresolved.into(),
-            ENETUNREACH => NoRoute.into(),
+            ENETUNREACH => NetworkUnreachable.into(),
             _ => Unreachable.into(),
         };
-        let symptom = match (anomaly.survived, attempts.reached) {
+        let mut waits = self.of_kind(AnomalyKind::WaitedTooLong);
+        let is_older_than_watch = waits.any(|own| own.wait.longest.at_least);
+        let symptom = match (anomaly.survived, attempts.reached || is_older_than_watch) {
             (true, _) => format!(
                 "The client could not connect for {}.",
                 duration(anomaly.length())
@@ -276,10 +278,10 @@ impl Mount<'_> {
             ..Stall::of("RPC")
         };
         let stall = match &late.sampled {
-            _ if late.deferred.is_some() || (sleeps_on("delayq") && !sleeps_on("xprt_pending")) => {
-                stall.because(TryLater)
-            }
+            _ if late.deferred.is_some() => stall.because(TryLater),
+            // An RPC also sleeps on delayq between attempts to connect.
             Some(sampled) if !sampled.connected => stall.because(NoAnswer),
+            Some(_) if sleeps_on("delayq") && !sleeps_on("xprt_pending") => stall.because(TryLater),
             Some(_) if !sleeps_on("xprt_pending") => stall.because(HeldInClient),
             _ => stall,
         };

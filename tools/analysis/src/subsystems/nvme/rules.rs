@@ -11,6 +11,9 @@ use crate::model::{Anomaly, AnomalyKind, Model};
 use crate::storage::{self, Share};
 use crate::units::{count, duration, list, MILLISECOND};
 
+/// Invalid Namespace or Format, and Internal Path Error.
+const NO_NAMESPACE: [&str; 2] = ["0xb", "0x300"];
+
 causes! { here, peer;
     /// An NVMe controller lost its connection, after a timeout, a failed keep-alive or a close by the
     /// target. It is a warning if I/O went on by another path to the same subsystem.
@@ -41,6 +44,12 @@ causes! { here, peer;
     says "The target answered, so RDMA is not at fault.";
     cure "On {peer}, look at the device or file behind the namespace: iostat -x, and the kernel \
           log.";
+
+    /// The target answered that the namespace does not exist, or cannot be reached by this path. Linux's
+    /// target says that of a namespace that is disabled.
+    NamespaceUnavailable = "namespace_unavailable" at Peer as LIKELY.reaching(Reach::Signs);
+    says "The target answered, so RDMA is not at fault.";
+    cure "See whether {peer} has the namespace enabled, and the state of this path: nvme list-subsys.";
 
     /// An NVMe target on this host answered a command with an error.
     BackendFailed = "backend_failed" at ThisHost as SIGN.following(Behind::Service);
@@ -128,6 +137,9 @@ fn of_host(model: &Model, anomaly: &Anomaly, all: &[&Anomaly]) -> Option<Node> {
         AnomalyKind::DeviceEvent => Node::noticed(&DEVICE_CHANGED, anomaly, NamespaceRemoved),
         AnomalyKind::NeverConnected => {
             Node::noticed(&CONNECT_FAILED, anomaly, NqnRefused).evidence(times)
+        }
+        AnomalyKind::RequestFailed if NO_NAMESPACE.contains(&&*anomaly.code) => {
+            Node::noticed(&COMPLETION_ERROR, anomaly, NamespaceUnavailable).evidence(times)
         }
         AnomalyKind::RequestFailed => {
             Node::noticed(&COMPLETION_ERROR, anomaly, CommandFailed).evidence(times)

@@ -65,10 +65,11 @@ causes! { here, peer;
     cure "Reload the device's driver on {here}. For rxe, rdma link delete and rdma link add will \
           do.";
 
-    /// A send waited in a deep queue that kept moving.
+    /// A send waited in a queue that kept moving, or for room in it.
     DeepQueue { pause: u64 = SECOND / 2 } = "deep_queue" at Unknown as SLOWNESS;
-    says "The queue kept moving, with at most {} between two completions.", duration(pause);
-    cure "Compare the queue's depth with the link's rate.";
+    says "The queue kept moving, with at most {} between two completions, so it is too deep or the \
+          path is slow.", duration(pause);
+    cure "Compare the queue's depth with the link's rate, and measure the path with ib_send_lat.";
 
     /// A post was refused as its queue was full.
     QueueFull { size: String = " The QP's max_send_wr is 16.".into() }

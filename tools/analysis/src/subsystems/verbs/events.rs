@@ -50,6 +50,7 @@ events! {
         dev_name: &'a [u8],
         /// All ones for a shared receive queue.
         lqpn: u32,
+        wr_id: u64,
         /// None for a receive.
         opcode: Option<u8>,
         error: i64,

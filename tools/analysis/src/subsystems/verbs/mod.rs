@@ -9,6 +9,7 @@ mod events;
 mod objects;
 mod qps;
 mod queries;
+mod retries;
 mod rules;
 mod sends;
 mod standstill;

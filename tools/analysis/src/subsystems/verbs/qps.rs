@@ -7,6 +7,7 @@
 
 use super::attributes;
 use super::events::{QpCreate, QpModify};
+use super::retries::Retries;
 use super::sends::{Post, Sends};
 use crate::abi;
 use crate::decode::Provider;
@@ -47,6 +48,7 @@ pub struct Work {
     pub failed: bool,
     /// Whether a post has been refused since the last that was accepted.
     pub refused: bool,
+    pub retries: Retries,
     /// The sends that use a receive buffer of the peer's, and when the latest send was posted.
     pub messages: u64,
     pub last_post: u64,

@@ -218,7 +218,9 @@ impl Verbs {
         // An unsignalled send completes only if it fails, which says nothing of its age.
         if succeeded {
             let answered = model.lives[slot].last_received.saturating_add(latency) > model.now;
-            if let Some(anomaly) = model.took(slot, latency, true, describe) {
+            let posted = model.now.saturating_sub(latency);
+            let waited = latency + (posted - work.retries.take(request.wr_id, posted));
+            if let Some(anomaly) = model.took(slot, waited, true, describe) {
                 self.troubles.lates.entry(anomaly, || Late {
                     needs_receive: needs_receive(request.opcode) || retired.unsignalled > 0,
                     request: None,
@@ -393,6 +395,9 @@ impl Verbs {
             return;
         }
         qp.work.refused = true;
+        if event.opcode.is_some() && event.error.unsigned_abs() == abi::errnos::ENOMEM as u64 {
+            qp.work.retries.refuse(event.wr_id, model.now);
+        }
         let cause = format!("errno {}", event.error.unsigned_abs());
         let text = || format!("A post was refused: {}.", errno(event.error));
         let state = model.lives[qp.slot].subject.get().attributes.state;
