@@ -47,6 +47,9 @@ pub struct Sample {
     /// All devices, if the sample holds everything or any of them has changed.
     #[serde(skip_serializing_if = "is_default")]
     pub devices: Option<Vec<Device>>,
+    /// With `devices`, whether every network namespace has them all, so that none is out of sight.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared_netns: bool,
     /// The main routing table, if the sample holds everything or that has changed.
     #[serde(skip_serializing_if = "is_default")]
     pub routes: Option<Vec<Route>>,

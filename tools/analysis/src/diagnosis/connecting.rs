@@ -8,7 +8,8 @@ use rdma_trace_host::routes::Route;
 
 causes! { here, peer;
     /// An attempt to connect was rejected, as no server listens for RDMA at that address and port.
-    NothingListens = "nothing_listens" at Peer as LIKELY.reaching(Reach::Service);
+    NothingListens = "nothing_listens" at Peer
+        as LIKELY.reaching(Reach::Service).following(Behind::Wire);
     says "{peer} rejected the connection, as nothing listens at that address and port.";
     cure "Check that the server on {peer} runs and listens for RDMA: rdma resource show cm_id, \
           and for NFS /proc/fs/nfsd/portlist.";

@@ -88,6 +88,10 @@ pub(crate) fn counter_rose(model: &Model, anomaly: &Anomaly, wanted: &[Trouble])
     rise_time(model, anomaly, wanted).is_some_and(|time| time >= anomaly.length() / 4)
 }
 
+pub(crate) fn retransmitted(model: &Model, anomaly: &Anomaly) -> bool {
+    counter_rose(model, anomaly, &[Trouble::Timeout, Trouble::Loss])
+}
+
 /// What a subsystem knows of a wait, beyond its anomaly.
 #[derive(Default)]
 pub(crate) struct Stall {
@@ -127,9 +131,7 @@ impl Stall {
             .filter(|&after| after < longest.age_ns / 2);
         let kept_answering = wait.pause < longest.age_ns / 2;
         let cause = self.cause.unwrap_or_else(|| match side {
-            _ if counter_rose(model, anomaly, &[Trouble::Timeout, Trouble::Loss]) => {
-                NotAcknowledged.into()
-            }
+            _ if retransmitted(model, anomaly) => NotAcknowledged.into(),
             Some(Side::Client) if kept_answering => ServerNotAnswering.into(),
             Some(Side::Client) if delivered.is_some() => {
                 match rise_time(model, anomaly, &[Trouble::Loss]) {

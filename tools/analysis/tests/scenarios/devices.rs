@@ -184,6 +184,23 @@ fn refusals_on_a_busy_device_are_no_error() {
 }
 
 #[test]
+fn a_device_that_no_namespace_has_is_being_removed() {
+    let said = |is_shared| {
+        let mut host = Host::with_qp();
+        let other = device("dev1", "ACTIVE", 1024, "192.0.2.1");
+        host.sample(&other.replacen('{', &format!(r#"{{"shared_netns":{is_shared},"#), 1));
+        host.feed("user post_send seq=2; user complete seq=2");
+        host.wait(500).feed("user complete seq=3 status=12").said()
+    };
+    let [shared, exclusive] = [true, false].map(said);
+    assert!(
+        shared.starts_with("problems, device_changed this_host"),
+        "{shared}"
+    );
+    assert_eq!(exclusive, "problems, retry_exceeded fabric_or_peer");
+}
+
+#[test]
 fn work_on_a_device_that_the_kernel_does_not_list_is_never_healthy() {
     let said = |name| {
         let mut host = Host::with_qp();

@@ -206,6 +206,8 @@ impl Watcher {
         });
         if whole || devices != self.reported {
             sample.devices = Some(devices.clone());
+            let mode = crate::files::read_text("/sys/module/ib_core/parameters/netns_mode");
+            sample.shared_netns = mode.is_ok_and(|mode| mode.trim() == "Y");
             self.reported = devices;
         }
     }

@@ -163,6 +163,7 @@ answers! {
     address_missing_at_first: "problems", ["device_changed this_host address_removed", "> retry_exceeded"], ["before the watch began"];
     nvme_namespace_disabled: "problems", ["completion_error peer namespace_unavailable"], ["namespace enabled"];
     overrun_beside_nvme_outage: "problems", ["async_error this_host cq_overrun", "disconnect fabric_or_peer controller_lost"], [];
+    nvme_target_reads_lost: "problems", ["stall fabric_or_peer not_acknowledged", "> stall"], ["large messages"];
     device_being_removed: "unknown", [], [];
     // What somebody meant to do.
     program_timed_out: "healthy", ["note program_ended ended_from_outside"], ["running well"];

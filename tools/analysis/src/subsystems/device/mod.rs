@@ -63,6 +63,7 @@ struct Devices {
     troubled: BTreeMap<String, (Slot, u64)>,
     /// None until a sample has listed them.
     previous: Option<Vec<Device>>,
+    is_netns_shared: bool,
     /// The indexes of the devices whose ports were up in every sample. Others lose GIDs with a link.
     steady: Vec<u32>,
     /// The GIDs that any sample has shown.
@@ -234,20 +235,35 @@ impl Devices {
         }
     }
 
-    /// A caveat if work was done, throughout the last two samples, on a device that they do not list.
+    /// A device that the last two samples do not list, though work was done on it throughout.
     fn unlisted(&self, model: &Model) -> Option<String> {
         let (listed, since) = (self.previous.as_ref()?, model.host.previous_sample);
         let is_working = |life: &&Life| life.start < since && life.last_done.1 > since;
         model.lives.current().filter(is_working).find_map(|life| {
             let qp = life.subject.get();
             let name = model.host.present_name(qp.device.as_deref()?);
-            listed.iter().all(|device| device.name != name).then(|| {
-                format!(
-                    "The device {name} is in use, but the kernel does not list it: it is being \
-                     removed, or is in another network namespace. Its ports and counters are not seen."
-                )
-            })
+            let is_unlisted = listed.iter().all(|device| device.name != name);
+            is_unlisted.then(|| name.into())
         })
+    }
+
+    /// The kernel takes a device off its list when the removal begins, and then waits for its users.
+    fn take_unlisted(&mut self, model: &mut Model, name: &str) {
+        let other = match self.is_netns_shared {
+            true => "",
+            false => ", or is in another network namespace",
+        };
+        model.add_caveat(format!(
+            "The device {name} is in use, but the kernel does not list it: it is being \
+             removed{other}. Its ports and counters are not seen."
+        ));
+        if self.is_netns_shared {
+            let age = model.now - model.host.previous_sample;
+            let removal = Difference::new("The device is being removed".into());
+            if let Some(anomaly) = self.changed(model, name, REMOVAL, age, &removal.text) {
+                self.differences.entry(anomaly, || removal);
+            }
+        }
     }
 
     /// The work that a device did since the last sample, or in format 1 since the last call.
@@ -274,10 +290,11 @@ impl Devices {
 impl Subsystem for Devices {
     fn sample(&mut self, model: &mut Model, sample: &Sample) {
         if let Some(devices) = &sample.devices {
+            self.is_netns_shared = sample.shared_netns;
             self.compare(model, devices);
         }
-        if let Some(caveat) = self.unlisted(model) {
-            model.add_caveat(caveat);
+        if let Some(name) = self.unlisted(model) {
+            self.take_unlisted(model, &name);
         }
         if let Some(routes) = &sample.routes {
             model.host.routes.clone_from(routes);

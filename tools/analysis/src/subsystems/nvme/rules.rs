@@ -5,7 +5,7 @@
 use super::{host, target};
 use crate::catalogue::{COMPLETION_ERROR, CONNECT_FAILED, DEVICE_CHANGED, DISCONNECT};
 use crate::cause::causes;
-use crate::diagnosis::waits::{SlowServer, SlowWire, SlowWireOrServer, Stall};
+use crate::diagnosis::waits::{retransmitted, SlowServer, SlowWire, SlowWireOrServer, Stall};
 use crate::diagnosis::{Node, MAX_RECOVERY};
 use crate::model::{Anomaly, AnomalyKind, Model};
 use crate::storage::{self, Share};
@@ -107,6 +107,10 @@ pub fn explain(model: &Model) -> Vec<Node> {
     {
         let time = anomaly.wait.longest.age_ns;
         nodes.extend(match anomaly.kind {
+            // Its RDMA Reads wait for the wire.
+            AnomalyKind::WaitedTooLong if retransmitted(model, anomaly) => {
+                Some(Stall::of("command").explain(model, anomaly))
+            }
             AnomalyKind::WaitedTooLong => Some(
                 Stall::of("command")
                     .because(TargetSlow { time })

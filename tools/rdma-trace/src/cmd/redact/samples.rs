@@ -44,7 +44,7 @@ const PORT: Shape = Struct(&[
 
 #[rustfmt::skip]
 const SAMPLE: Shape = Struct(&[
-    ("format all_qps in_turns lost gap switched_off last older_than_ns nvme_others", Plain),
+    ("format all_qps shared_netns in_turns lost gap switched_off last older_than_ns nvme_others", Plain),
     ("ended", Str(Term)),
     ("blind", Str(Sentence)),
     ("silent", Silent),
