@@ -106,7 +106,7 @@ build_kernel() {
 	rm -f "$KERNEL/lab.key"
 	need_space 3 "the kernel build"
 	in_root scripts/lab/kbuild configure >&2
-	step "building Linux $KERNEL_NAME, about 20 minutes on two cores" "$KERNEL/lab.log" \
+	step "building Linux $KERNEL_NAME, 15 to 30 minutes on two cores" "$KERNEL/lab.log" \
 		in_root scripts/lab/kbuild kernel
 	kernel_key >"$KERNEL/lab.key"
 }

@@ -5,4 +5,4 @@
 # shellcheck source=tools/testing/checks/lib.bash
 . "$(dirname "$0")/lib.bash"
 
-FRESH=1 SEED=4 scripts/campaign
+FRESH=1 SEED=6 scripts/campaign
