@@ -173,7 +173,9 @@ impl Devices {
             let (Some(difference), start) = (missing, model.start) else {
                 continue;
             };
-            if let Some(anomaly) = self.changed(model, &device.name, GID_CHANGE, 0, &difference.text) {
+            if let Some(anomaly) =
+                self.changed(model, &device.name, GID_CHANGE, 0, &difference.text)
+            {
                 anomaly.start = start;
                 self.differences.set(anomaly, difference);
             }
