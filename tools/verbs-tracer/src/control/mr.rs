@@ -51,11 +51,6 @@ impl Region {
         Self { source, ..self }
     }
 
-    pub fn in_dma_buf(self) -> Self {
-        let source = Source::DmaBuf;
-        Self { source, ..self }
-    }
-
     /// Reports that this became `mr`, or that it failed with `error`.
     fn registered(self, context: Context, mr: Option<&ibv_mr>, error: c_int) {
         let _errno = Errno::save();
@@ -107,6 +102,34 @@ pub unsafe fn register(
     let (context, made) = unsafe { (Context::new((*pd).context), mr.as_ref()) };
     region.registered(context, made, error_of(mr));
     mr
+}
+
+/// As [`register`], for a region of the dma-buf `fd`. NCCL, UCX and libfabric pass -1 to learn
+/// whether the device takes any, which is no failure.
+///
+/// # Safety
+///
+/// As for [`register`].
+pub unsafe fn register_dma_buf(
+    pd: *mut ibv_pd,
+    region: Region,
+    fd: c_int,
+    call: impl FnOnce() -> *mut ibv_mr,
+) -> *mut ibv_mr {
+    if fd < 0 {
+        return call();
+    }
+    // SAFETY: The caller promises the same.
+    unsafe {
+        register(
+            pd,
+            Region {
+                source: Source::DmaBuf,
+                ..region
+            },
+            call,
+        )
+    }
 }
 
 /// Traces `call`, which is `ibv_rereg_mr`, as the end of one region and the start of another.

@@ -156,7 +156,7 @@ exports! {
     "libibverbs": fn ibv_reg_dmabuf_mr(
         pd: *mut ibv_pd, offset: u64, len: usize, iova: u64, fd: c_int, access: c_uint
     ) -> *mut ibv_mr
-    where real else null_mut() => mr::register(pd, Region::new(iova, len, access).in_dma_buf(), || {
+    where real else null_mut() => mr::register_dma_buf(pd, Region::new(iova, len, access), fd, || {
         real(pd, offset, len, iova, fd, access)
     });
 
@@ -211,7 +211,7 @@ exports! {
         pd: *mut ibv_pd, offset: u64, len: usize, iova: u64, fd: c_int, access: c_uint,
         vendor: c_int
     ) -> *mut ibv_mr
-    where real else null_mut() => mr::register(pd, Region::new(iova, len, access).in_dma_buf(), || {
+    where real else null_mut() => mr::register_dma_buf(pd, Region::new(iova, len, access), fd, || {
         real(pd, offset, len, iova, fd, access, vendor)
     });
 

@@ -14,13 +14,18 @@ use kernel::{prelude::*, task::Task};
 const IB_UVERBS: Driver = driver!(c"ib_uverbs", CONFIG_INFINIBAND_USER_ACCESS);
 
 /// The handlers that rdma-core has used since its version 29.
-pub(crate) const HANDLERS: [(&str, SetupCall); 6] = [
+pub(crate) const HANDLERS: [(&str, SetupCall); 8] = [
     (
         "ib_uverbs_handler_UVERBS_METHOD_GET_CONTEXT",
         SetupCall::OpenDevice,
     ),
     ("ib_uverbs_alloc_pd", SetupCall::AllocPd),
     ("ib_uverbs_reg_mr", SetupCall::RegMr),
+    ("ib_uverbs_handler_UVERBS_METHOD_REG_MR", SetupCall::RegMr),
+    (
+        "ib_uverbs_handler_UVERBS_METHOD_REG_DMABUF_MR",
+        SetupCall::RegMr,
+    ),
     (
         "ib_uverbs_handler_UVERBS_METHOD_CQ_CREATE",
         SetupCall::CreateCq,
