@@ -12,6 +12,8 @@ workload_setup() {
 	far nvme_target "$WIRE4_B" /dev/backing
 	nvme_connect "$WIRE4_B,host_traddr=$WIRE4_A"
 	namespace=$(nvme_disk 1)
+	# Two writes that the block layer merges would be one command.
+	echo 2 | tee /sys/block/nvme*/queue/nomerges >/dev/null
 	# An open waits for the search for partitions, whose reads are not the workload's.
 	nap 300
 	: <"$namespace"
