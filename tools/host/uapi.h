@@ -2,10 +2,12 @@
 /* The input of bindgen. After a change, run "make bindings". */
 
 /* bind: rds6?_info_(message|connection|socket|counter)|RDS6?_INFO_.*|SOL_RDS */
+/* bind: dcbmsg|ieee_pfc|dcbnl_commands|dcbnl_attrs|ieee_attrs */
 /* bind: RDMA_NL.*|rdma_nldev_.* */
 /* bind: rdma_ucm_(cmd_hdr|create_id(_resp)?|resolve_(ip|route)|connect|get_event|event_resp) */
 /* bind: RDMA_USER_CM_CMD_.*|rdma_ucm_port_space */
 
+#include <linux/dcbnl.h>
 #include <linux/netlink.h>
 #include <linux/rds.h>
 #include <rdma/rdma_netlink.h>

@@ -93,6 +93,7 @@ pub(crate) mod errnos {
     pub const EACCES: i64 = 13;
     pub const EFAULT: i64 = 14;
     pub const ENODEV: i64 = 19;
+    pub const EBADF: i64 = 9;
     pub const EINVAL: i64 = 22;
     pub const EMFILE: i64 = 24;
     pub const EADDRINUSE: i64 = 98;

@@ -187,7 +187,24 @@ impl Analysis {
         host.count(&sample);
         if let Some(devices) = &sample.devices {
             host.devices.clone_from(devices);
+            host.excluded.clone_from(&sample.excluded);
         }
+        if sample.users.is_some() || sample.format != 0 {
+            host.users = sample.users.clone().unwrap_or_default();
+        }
+        host.system = sample.system.clone().or(host.system.take());
+        let listed = host
+            .devices
+            .iter()
+            .map(|device| &device.name)
+            .filter(|_| sample.in_turns);
+        host.partial
+            .retain(|_, time| now - *time <= 3600 * units::SECOND);
+        host.partial.extend(
+            listed
+                .chain(&sample.partial)
+                .map(|name| (name.clone(), now)),
+        );
 
         if host.is_light {
             model.coverage.is_light = true;
@@ -473,7 +490,7 @@ mod tests {
         let mut analysis = Analysis::new(&Formats::default(), settings);
         for minute in 1..=24 * 60 {
             let sample = match minute % 5 {
-                1 => json!({"counters": [["dev0", "out_of_seq_request", 1]]}),
+                1 => json!({"counters": [["dev0", "send_err", 1]]}),
                 _ => json!({}),
             };
             let sample = serde_json::from_value(sample).unwrap();

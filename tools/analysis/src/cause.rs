@@ -89,6 +89,8 @@ pub(crate) enum Reach {
     Programs,
     /// All that uses a device, or sends to it.
     Device,
+    /// The same, but it only slows that down.
+    Speed,
 }
 
 /// Which faults outside its own connection can be behind a cause.
@@ -164,6 +166,8 @@ pub(crate) mod role {
     pub const CHANGE: Role = of_device(Depth::Change);
     pub const LINK_DOWN: Role = of_device(Depth::LinkDown);
     pub const REMOVAL: Role = of_device(Depth::Removal);
+    /// A lasting state of an adapter, which no other fault brings about.
+    pub const BOTTLENECK: Role = Role::new(Depth::Change, Reach::Speed, Behind::Nothing);
     pub const PROVEN: Role = Role::new(Depth::Proven, Reach::Connection, Behind::Nothing);
     /// Somebody meant it. It and its effects are notes, unless something did not recover.
     pub const DELIBERATE: Role = Role {

@@ -3,11 +3,12 @@
 //! What happened before anything watched, by the kernel log's backlog and by the counters.
 
 use crate::diagnosis::{Finding, Victims};
+use crate::subsystems::device::adapters;
 use crate::subsystems::log::{self, KernelWarning, Line, Meaning, Speakers};
-use crate::units::{self, count, duration, number, SECOND};
+use crate::units::{self, count, duration, SECOND};
 use procfs_core::process::{MountStat, MountStats};
 use procfs_core::FromRead;
-use rdma_trace_host::{devices, kmsg::Log};
+use rdma_trace_host::{devices::Budget, kmsg::Log, Sampler};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io;
@@ -185,17 +186,22 @@ fn of_mount(mount: MountStat, now: u64) -> Option<Earlier> {
 pub fn from_counters(now: u64, wall_offset: u64) -> Vec<Earlier> {
     let now = now.saturating_add(wall_offset);
     let mounts = MountStats::from_file("/proc/self/mountstats").map_or(Vec::new(), |all| all.0);
-    let of_device = |name: String| {
-        let counters = devices::troubles(&name).into_iter();
-        let counters =
-            units::list(counters.map(|(counter, sum)| format!("{counter} {}", number(sum))));
-        let summary = format!("Its counters of trouble stand at: {counters}.");
-        (!counters.is_empty())
-            .then(|| counted(format!("device {name}"), summary, (wall_offset, now)))
+    let sample = Sampler::new(Vec::new(), Budget::Counters).sample(now, true);
+    let of_device = |(name, totals): (&String, _)| {
+        let excess = adapters::excesses(totals, now - wall_offset).map(|own| own.words);
+        let summary = format!(
+            "Its counters of trouble stand at: {}.",
+            Some(units::list(excess)).filter(|all| !all.is_empty())?
+        );
+        Some(counted(
+            format!("device {name}"),
+            summary,
+            (wall_offset, now),
+        ))
     };
     let mounts = mounts.into_iter().filter_map(|mount| of_mount(mount, now));
     mounts
-        .chain(devices::names().into_iter().filter_map(of_device))
+        .chain(sample.totals.iter().filter_map(of_device))
         .collect()
 }
 

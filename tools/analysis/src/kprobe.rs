@@ -20,6 +20,13 @@ pub struct Kprobe {
     pub fields: &'static [Fetch],
 }
 
+impl Kprobe {
+    /// Whether it reads nothing but the `int` that its function returns, for which it needs no BTF.
+    pub fn reads_only_result(&self) -> bool {
+        matches!(self.fields, [Fetch { origin: Origin::Returned, path, .. }] if !path.contains("->"))
+    }
+}
+
 /// A field of a [`Kprobe`]. Its type is that of the value in C.
 #[derive(Clone, Copy, Debug)]
 pub struct Fetch {

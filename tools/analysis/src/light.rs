@@ -22,16 +22,18 @@ fn rare() -> impl Iterator<Item = ((&'static str, &'static str), &'static Rare)>
 }
 
 pub(crate) fn traces(event: (&str, &str)) -> bool {
-    rare().any(|(own, _)| own == event)
+    rare().any(|(own, rare)| own == event && rare.fallback_for.is_empty())
 }
 
 /// The events to enable, by system and name.
 pub fn events() -> BTreeMap<(&'static str, &'static str), Wanted> {
     let full = subsystems::events(&Vec::from_iter(subsystems::sources()));
     let wanted = |(event, rare): (_, &Rare)| {
+        let usual = full.get(&event).cloned().unwrap_or_default();
         let how = Wanted {
             narrowed: rare.filter,
-            ..full.get(&event).cloned().unwrap_or_default()
+            unless: names(rare.fallback_for).next().or(usual.unless),
+            ..usual
         };
         (event, how)
     };

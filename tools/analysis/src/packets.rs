@@ -13,6 +13,8 @@ pub struct Packets {
     pub cgroup: Option<String>,
     pub packets: [u64; 2],
     pub packets_per_s: [u64; 2],
+    /// Whether a queue pair's may be higher, as its sequence numbers may have gone round unseen.
+    pub at_least: bool,
     pub bytes: Option<[u64; 2]>,
     pub bytes_per_s: Option<[u64; 2]>,
     pub errors: Option<u64>,
@@ -22,7 +24,7 @@ pub struct Packets {
 
 impl Packets {
     fn of_qp(model: &Model, life: &Life) -> Option<Self> {
-        let (flow, qp, read) = (life.flow?, life.subject.get(), model.host.psns_read);
+        let (flow, qp) = (life.flow?, life.subject.get());
         let owner = model
             .host
             .owners
@@ -33,11 +35,12 @@ impl Packets {
                 .map(|owner| owner.cgroup.clone())
                 .filter(|path| !path.is_empty()),
             packets: flow.packets,
-            packets_per_s: flow.rates(read),
+            packets_per_s: flow.rates(),
+            at_least: flow.may_have_lapped,
             bytes: None,
             bytes_per_s: None,
             errors: None,
-            still_ns: Some(flow.still_for(read)),
+            still_ns: Some(flow.still_for()),
         })
     }
 
@@ -50,6 +53,7 @@ impl Packets {
                 cgroup: None,
                 packets: meter.total.packets,
                 packets_per_s: meter.rates.packets,
+                at_least: false,
                 bytes: counts_bytes.then_some(meter.total.bytes),
                 bytes_per_s: counts_bytes.then_some(meter.rates.bytes),
                 errors: Some(meter.errors),

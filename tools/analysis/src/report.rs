@@ -7,6 +7,7 @@ use crate::diagnosis::hang::{self, View};
 use crate::diagnosis::rpcs::{Calls, Rpcs};
 use crate::diagnosis::{self, fold, Finding, Hang, Incident, Joined, Node};
 use crate::history::Earlier;
+use crate::inventory::Inventory;
 use crate::model::{Coverage, Exchanges, Kind, Life, Model, Row, Severity};
 use crate::packets::Packets;
 use crate::storage::{Profile, PROFILE};
@@ -92,6 +93,8 @@ pub struct Report {
     pub joined: Vec<Joined>,
     pub measures: Vec<Measure>,
     pub coverage: Coverage,
+    /// Empty if the recording is older than that.
+    pub inventory: Inventory,
     observed: Observed,
 }
 
@@ -129,6 +132,7 @@ impl Report {
             joined: Vec::new(),
             measures: Vec::new(),
             coverage,
+            inventory: Inventory::of(&model.host),
             observed: Observed {
                 host: Host::of(model),
                 view: View::for_others(model),

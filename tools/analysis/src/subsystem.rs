@@ -175,6 +175,8 @@ pub(crate) struct Rare {
     pub events: &'static str,
     /// Gives the kernel's filter, or None if they are needless at present.
     pub filter: Option<fn() -> Option<String>>,
+    /// An event, as `SYSTEM:NAME`, without which alone these are enabled.
+    pub fallback_for: &'static str,
 }
 
 impl Rare {
@@ -182,13 +184,21 @@ impl Rare {
         Self {
             events,
             filter: None,
+            fallback_for: "",
         }
     }
 
     pub const fn only(events: &'static str, filter: fn() -> Option<String>) -> Self {
         Self {
-            events,
             filter: Some(filter),
+            ..Self::all(events)
+        }
+    }
+
+    pub const fn unless(self, event: &'static str) -> Self {
+        Self {
+            fallback_for: event,
+            ..self
         }
     }
 }

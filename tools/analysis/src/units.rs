@@ -23,6 +23,12 @@ pub fn duration(ns: u64) -> String {
     }
 }
 
+/// `0.0123` as `1.2%`, with two digits however small it is.
+pub fn percent(share: f64) -> String {
+    let decimals = (-1.0 - share.log10().floor()).clamp(0.0, 10.0) as usize;
+    format!("{:.decimals$}%", 100.0 * share)
+}
+
 pub fn bytes(count: u64) -> String {
     let power = count.max(1).ilog2() / 10;
     let value = count as f64 / (1u64 << (10 * power)) as f64;
@@ -85,6 +91,10 @@ mod tests {
         assert_eq!(
             [0, 4096, u64::MAX].map(bytes),
             ["0 B", "4.00 KiB", "16.0 EiB"]
+        );
+        assert_eq!(
+            [0.5, 0.0123, 0.000_15].map(percent),
+            ["50%", "1.2%", "0.015%"]
         );
         assert_eq!(count(1_002_003, "MR"), "1,002,003 MRs");
     }

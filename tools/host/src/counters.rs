@@ -2,7 +2,10 @@
 
 //! What the devices' counters mean, by the names of their files in sysfs.
 
-use Trouble::{Congestion, Link, Loss, NotReady, Other, PeerNotReady, Timeout, Unsent};
+use crate::sample::Span;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+use Trouble::*;
 
 /// What the rise of a counter means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,162 +14,256 @@ pub enum Trouble {
     PeerNotReady,
     /// This host had no receive buffer for what a peer sent.
     NotReady,
-    /// Packets went missing, by the sequence numbers of those that came.
+    /// Packets went missing on the way.
     Loss,
-    /// Packets were retransmitted because no acknowledgement came in time.
+    /// Packets were sent again.
+    Resent,
+    /// Packets came that had been acknowledged already.
+    Duplicate,
+    /// A queue pair waited out its whole timeout for an acknowledgement.
     Timeout,
-    /// The link went down, or damaged packets.
-    Link,
+    /// A queue pair used up its retries.
+    GaveUp,
     /// This host's network stack refused packets that a software device gave it.
     Unsent,
     /// The fabric asked a sender to slow down, which is its way of working.
     Congestion,
-    /// Something else failed.
+    /// The switch sent a pause frame.
+    Paused,
+    /// The port had a packet to send and no credit for it, for one tick of a few nanoseconds.
+    NoCredit,
+    /// The port sent a pause frame.
+    Pausing,
+    /// The adapter had no room for a packet that it received.
+    Overrun,
+    /// The switch sent more than it had credits for, so often that the link was trained anew.
+    Overflow,
+    /// Symbols or packets arrived damaged.
+    Signal,
+    /// So many did that the link was trained anew.
+    Retraining,
+    /// The link went down.
+    Flap,
+    /// PCIe corrected an error.
+    Bus,
+    /// The adapter, its firmware or PCIe had an error that was not corrected.
+    Fatal,
+    /// A request failed, which breaks its queue pair.
+    Failed,
+    /// The counter is not listed, and its name says that it counts failures.
     Other,
 }
 
-/// The counters whose names do not say enough. A name that drivers share stands under the first.
-pub const COUNTERS: &[(&str, Trouble)] = &[
-    // The port counters of InfiniBand's specification.
-    ("symbol_error", Link),
-    ("link_error_recovery", Link),
-    ("link_downed", Link),
-    ("port_rcv_errors", Link),
-    ("port_rcv_remote_physical_errors", Link),
-    ("local_link_integrity_errors", Link),
-    ("excessive_buffer_overrun_errors", Link),
-    ("port_xmit_wait", Congestion),
-    // rxe
-    ("rcvd_rnr_err", PeerNotReady),
-    ("send_rnr_err", NotReady),
-    ("rcvd_seq_err", Loss),
-    ("out_of_seq_request", Loss),
-    ("completer_retry_err", Timeout),
-    ("duplicate_request", Timeout),
-    ("send_err", Unsent),
-    // mlx5, and bnxt_re since it took the same names
-    ("rnr_nak_retry_err", PeerNotReady),
-    ("out_of_buffer", NotReady),
-    ("packet_seq_err", Loss),
-    ("implied_nak_seq_err", Loss),
-    ("out_of_sequence", Loss),
-    ("local_ack_timeout_err", Timeout),
-    ("roce_adp_retrans", Timeout),
-    ("roce_adp_retrans_to", Timeout),
-    ("rx_icrc_encapsulated", Link),
-    ("np_cnp_sent", Congestion),
-    ("np_cnp_pkts", Congestion),
-    ("np_ecn_marked_roce_packets", Congestion),
-    ("rp_cnp_handled", Congestion),
-    ("rp_cnp_ignored", Congestion),
-    // bnxt_re
-    ("rnr_naks_rcvd", PeerNotReady),
-    ("rx_out_of_buffer", NotReady),
-    ("seq_err_naks_rcvd", Loss),
-    ("missing_resp", Loss),
-    ("missin_resp", Loss),
-    ("oos_drop_count", Loss),
-    ("to_retransmits", Timeout),
-    ("dup_req", Timeout),
-    ("rx_cnp_pkts", Congestion),
-    ("tx_cnp_pkts", Congestion),
-    ("rx_ecn_marked_pkts", Congestion),
-    ("res_rx_no_perm", Other),
-    ("res_tx_no_perm", Other),
-    ("res_unsup_opcode", Other),
-    // mlx4
-    ("sq_num_rnr", PeerNotReady),
-    ("rq_num_rnr", NotReady),
-    ("sq_num_oos", Loss),
-    ("rq_num_oos", Loss),
-    ("sq_num_to", Timeout),
-    ("rq_num_dup", Timeout),
-    ("sq_num_lle", Other),
-    ("rq_num_lle", Other),
-    ("sq_num_lqpoe", Other),
-    ("rq_num_lqpoe", Other),
-    ("sq_num_lpe", Other),
-    ("rq_num_lpe", Other),
-    ("sq_num_rire", Other),
-    ("rq_num_rire", Other),
-    ("sq_num_rae", Other),
-    ("rq_num_rae", Other),
-    ("sq_num_mwbe", Other),
-    ("sq_num_bre", Other),
-    ("sq_num_roe", Other),
-    ("sq_num_tree", Other),
-    ("sq_num_rree", Other),
-    ("rq_num_udsdprd", Other),
-    ("num_cqovf", Other),
-    // irdma, and cxgb4
-    ("RNR received", PeerNotReady),
-    ("RNR sent", NotReady),
-    ("Nak Sequence Error", Loss),
-    ("Nak Sequence Error Implied", Loss),
-    ("Rcvd Out of order packets", Loss),
-    ("RTO", Timeout),
-    ("RetransSegs", Timeout),
-    ("tcpRetransSegs", Timeout),
-    ("ip4RetransSegs", Timeout),
-    ("ip6RetransSegs", Timeout),
-    ("CRC errors", Link),
-    ("cnpHandled", Congestion),
-    ("cnpIgnored", Congestion),
-    ("cnpSent", Congestion),
-    ("RxECNMrkd", Congestion),
-    ("ip4OutNoRoutes", Other),
-    ("ip6OutNoRoutes", Other),
-    // efa
-    ("retrans_pkts", Timeout),
-    ("retrans_timeout_events", Timeout),
-    ("unresponsive_remote_events", Other),
-    ("impaired_remote_conn_events", Other),
-    ("no_completion_cmds", Other),
-    // hfi1
-    ("RnrNak", PeerNotReady),
-    ("RcSeqNak", Loss),
-    ("SeqNak", Loss),
-    ("RdmaSeq", Loss),
-    ("RcTimeOut", Timeout),
-    ("RcResend", Timeout),
-    ("RcDupRew", Timeout),
-    ("SwLinkDown", Link),
-    ("RxICrcErr", Link),
-    ("DcRecvErr", Link),
-    ("TxWait", Congestion),
-    ("RcvOverflow", Other),
-    ("XmitDscd", Other),
-    // hns
-    ("rx_cnp_pkt", Congestion),
-    ("tx_cnp_pkt", Congestion),
-    // ionic, whose firmware gives the names
-    ("req_rx_rnr_retry_err", PeerNotReady),
-    ("resp_tx_rnr_retry_err", NotReady),
-    ("resp_rx_outof_buf", NotReady),
-    ("req_rx_pkt_seq_err", Loss),
-    ("req_rx_impl_nak_seq_err", Loss),
-    ("resp_tx_pkt_seq_err", Loss),
-    ("resp_rx_outouf_seq", Loss),
-    ("tx_rdma_ack_timeout", Timeout),
-    ("tx_rdma_retx_pkts", Timeout),
-    ("resp_rx_dup_request", Timeout),
-    ("rx_rdma_cnp_pkts", Congestion),
-    ("tx_rdma_cnp_pkts", Congestion),
-    ("rx_rdma_ecn_pkts", Congestion),
-    // mana
-    ("requester_rnr_nak", PeerNotReady),
-    ("responder_rnr_nak", NotReady),
-    ("requester_oos_nak", Loss),
-    ("requester_implicit_nak", Loss),
-    ("requester_readresp_psn_mismatch", Loss),
-    ("responder_oos", Loss),
-    ("requester_timeout", Timeout),
-    ("responder_dup_request", Timeout),
-    ("dup_rx_requests", Timeout),
-    ("received_cnps", Congestion),
-    ("sent_cnps", Congestion),
-    ("received_ecns", Congestion),
+/// How much of a trouble a healthy port has. Documentation/adapters.rst has the reasons.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    /// Each one counts.
+    None,
+    /// Less than this many for each packet, or else fewer than this many in a second.
+    Share { per_packet: f64, per_second: f64 },
+    /// This many in an hour, and a burst of this many on top.
+    Rate { per_hour: f64, burst: f64 },
+}
+
+impl Trouble {
+    pub fn limit(self) -> Limit {
+        let share = |per_packet, per_second| Limit::Share {
+            per_packet,
+            per_second,
+        };
+        let rate = |per_hour, burst| Limit::Rate { per_hour, burst };
+        match self {
+            PeerNotReady | NotReady | GaveUp | Unsent | Fatal | Failed => Limit::None,
+            Loss | Overrun | Other => share(1e-4, 0.0),
+            Resent | Duplicate | Congestion => share(1e-3, 0.0),
+            Paused | Pausing => share(0.1, 500.0),
+            NoCredit => share(1000.0, 25e6),
+            Timeout => rate(3600.0, 10.0),
+            Signal => rate(120.0, 10.0),
+            Bus => rate(1800.0, 100.0),
+            Retraining | Overflow | Flap => rate(1.0, 2.0),
+        }
+    }
+
+    /// Whether it counts flow control, which loses nothing.
+    pub fn is_flow_control(self) -> bool {
+        matches!(self, Congestion | Paused | NoCredit | Pausing)
+    }
+
+    /// Of the packets that were sent and received, those that it is a share of.
+    pub fn among(self, [sent, received]: [u64; 2]) -> u64 {
+        match self {
+            Paused | NoCredit => sent,
+            Pausing | Overrun => received,
+            _ => sent.max(received),
+        }
+    }
+
+    /// Whether `count` of it is too small a share of this traffic to matter.
+    pub fn is_small_share(self, count: u64, span: Span) -> bool {
+        let Limit::Share {
+            per_packet,
+            per_second,
+        } = self.limit()
+        else {
+            return false;
+        };
+        let (packets, seconds) = (self.among(span.packets) as f64, span.ns as f64 / 1e9);
+        (count as f64) < (per_packet * packets).max(per_second * seconds)
+    }
+}
+
+/// The counters that come from netlink, from the network interface and from PCIe, which have no file
+/// in the RDMA device's own directory.
+pub const PAUSE_RECEIVED: &str = "pause_frames_received";
+pub const PAUSE_SENT: &str = "pause_frames_sent";
+pub const FEC_UNCORRECTABLE: &str = "fec_uncorrectable_blocks";
+pub const CARRIER_DOWN: &str = "carrier_down_count";
+pub const CRC_ERRORS: &str = "rx_crc_errors";
+pub const AER: [&str; 3] = ["aer_dev_correctable", "aer_dev_nonfatal", "aer_dev_fatal"];
+pub const FIRMWARE_ERRORS: &str = "devlink_firmware_errors";
+
+/// The meanings of the counters' names, by the place in the kernel's source that has them, or `-` if
+/// the newest has none. A name that drivers share stands under the first.
+#[rustfmt::skip]
+pub const COUNTERS: &[(&str, &[(Trouble, &[&str])])] = &[
+    ("drivers/infiniband/core/sysfs.c", &[
+        (Signal, &["symbol_error", "port_rcv_errors"]),
+        (Retraining, &["link_error_recovery", "local_link_integrity_errors"]),
+        (Flap, &["link_downed"]),
+        (Loss, &["port_rcv_remote_physical_errors", "port_xmit_discards"]),
+        (Overflow, &["excessive_buffer_overrun_errors"]),
+        (NoCredit, &["port_xmit_wait"]),
+    ]),
+    ("drivers/infiniband/sw/rxe", &[
+        (PeerNotReady, &["rcvd_rnr_err"]),
+        (NotReady, &["send_rnr_err"]),
+        (Loss, &["rcvd_seq_err", "out_of_seq_request"]),
+        (Timeout, &["completer_retry_err"]),
+        (Duplicate, &["duplicate_request"]),
+        (GaveUp, &["retry_exceeded_err"]),
+        (Unsent, &["send_err"]),
+        (Failed, &["retry_rnr_exceeded_err"]),
+    ]),
+    ("drivers/infiniband/hw/mlx5", &[
+        (PeerNotReady, &["rnr_nak_retry_err"]),
+        (NotReady, &["out_of_buffer"]),
+        (Loss, &["packet_seq_err", "implied_nak_seq_err", "out_of_sequence"]),
+        (Resent, &["roce_adp_retrans", "roce_adp_retrans_to"]),
+        (Timeout, &["local_ack_timeout_err"]),
+        (GaveUp, &["req_transport_retries_exceeded"]),
+        (Signal, &["rx_icrc_encapsulated"]),
+        (Congestion, &["np_cnp_sent", "np_ecn_marked_roce_packets", "rp_cnp_handled", "rp_cnp_ignored"]),
+        (Failed, &["req_remote_access_errors", "req_remote_invalid_request", "req_rnr_retries_exceeded",
+            "resp_remote_access_errors", "resp_local_length_error"]),
+    ]),
+    ("drivers/infiniband/hw/bnxt_re", &[
+        (Loss, &["tx_roce_discards"]),
+        (GaveUp, &["max_retry_exceeded"]),
+        (Overrun, &["rx_roce_discards"]),
+        (Congestion, &["np_cnp_pkts"]),
+        (Fatal, &["unrecoverable_err", "res_tx_pci_err", "res_rx_pci_err"]),
+        (Failed, &["bad_resp_err", "local_qp_op_err", "local_protection_err", "mem_mgmt_op_err",
+            "remote_op_err", "res_exceed_max", "res_exceeds_wqe", "res_rx_invalid_rkey", "res_rx_domain_err",
+            "res_rx_no_perm", "res_rx_range_err", "res_tx_invalid_rkey", "res_tx_domain_err", "res_tx_no_perm",
+            "res_tx_range_err", "res_irrq_oflow", "res_unsup_opcode", "res_unaligned_atomic"]),
+    ]),
+    // bnxt_re, before it took mlx5's names.
+    ("-", &[
+        (PeerNotReady, &["rnr_naks_rcvd"]),
+        (NotReady, &["rx_out_of_buffer"]),
+        (Loss, &["seq_err_naks_rcvd", "missing_resp", "missin_resp", "oos_drop_count"]),
+        (Timeout, &["to_retransmits"]),
+        (Duplicate, &["dup_req"]),
+        (Congestion, &["rx_cnp_pkts", "tx_cnp_pkts", "rx_ecn_marked_pkts"]),
+    ]),
+    ("drivers/infiniband/hw/mlx4", &[
+        (PeerNotReady, &["sq_num_rnr"]),
+        (NotReady, &["rq_num_rnr"]),
+        (Loss, &["sq_num_oos", "rq_num_oos"]),
+        (Timeout, &["sq_num_to"]),
+        (Duplicate, &["rq_num_dup"]),
+        (GaveUp, &["sq_num_tree"]),
+        (Overrun, &["rq_num_udsdprd"]),
+        (Failed, &["sq_num_lle", "rq_num_lle", "sq_num_lqpoe", "rq_num_lqpoe", "sq_num_lpe", "rq_num_lpe",
+            "sq_num_rire", "rq_num_rire", "sq_num_rae", "rq_num_rae", "sq_num_mwbe", "sq_num_bre",
+            "sq_num_roe", "sq_num_rree", "num_cqovf"]),
+    ]),
+    ("drivers/infiniband/hw/irdma", &[
+        (PeerNotReady, &["RNR received"]),
+        (NotReady, &["RNR sent"]),
+        (Loss, &["Nak Sequence Error", "Nak Sequence Error Implied", "Rcvd Out of order packets"]),
+        (Resent, &["RetransSegs"]),
+        (Timeout, &["RTO"]),
+        (Signal, &["CRC errors"]),
+        (Overrun, &["ip4InDiscards", "ip6InDiscards"]),
+        (Congestion, &["cnpHandled", "cnpIgnored", "cnpSent", "RxECNMrkd"]),
+        (Other, &["ip4OutNoRoutes", "ip6OutNoRoutes"]),
+    ]),
+    ("drivers/infiniband/hw/cxgb4", &[(Resent, &["ip4RetransSegs", "ip6RetransSegs"])]),
+    // i40iw, which irdma has replaced.
+    ("-", &[(Resent, &["tcpRetransSegs"])]),
+    ("drivers/infiniband/hw/efa", &[
+        (Resent, &["retrans_pkts", "retrans_timeout_events"]),
+        (GaveUp, &["unresponsive_remote_events"]),
+        (Overrun, &["rx_drops"]),
+        (Fatal, &["no_completion_cmds"]),
+        (Failed, &["rdma_read_wr_err", "rdma_write_wr_err"]),
+        (Other, &["impaired_remote_conn_events"]),
+    ]),
+    ("drivers/infiniband/hw/hfi1", &[
+        (PeerNotReady, &["RnrNak"]),
+        (Loss, &["RcSeqNak", "SeqNak", "RdmaSeq", "XmitDscd"]),
+        (Resent, &["RcResend"]),
+        (Timeout, &["RcTimeOut"]),
+        (Duplicate, &["RcDupRew"]),
+        (Flap, &["SwLinkDown"]),
+        (Signal, &["RxICrcErr", "DcRecvErr"]),
+        (NoCredit, &["TxWait"]),
+        (Overrun, &["RcvOverflow"]),
+    ]),
+    ("drivers/infiniband/hw/hns", &[(Congestion, &["rx_cnp_pkt", "tx_cnp_pkt"])]),
+    // ionic, whose firmware gives the names.
+    ("-", &[
+        (PeerNotReady, &["req_rx_rnr_retry_err"]),
+        (NotReady, &["resp_tx_rnr_retry_err", "resp_rx_outof_buf"]),
+        (Loss, &["req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "resp_tx_pkt_seq_err", "resp_rx_outouf_seq"]),
+        (Resent, &["tx_rdma_retx_pkts"]),
+        (Timeout, &["tx_rdma_ack_timeout"]),
+        (Duplicate, &["resp_rx_dup_request"]),
+        (Congestion, &["rx_rdma_cnp_pkts", "tx_rdma_cnp_pkts", "rx_rdma_ecn_pkts"]),
+    ]),
+    ("drivers/infiniband/hw/mana", &[
+        (PeerNotReady, &["requester_rnr_nak"]),
+        (NotReady, &["responder_rnr_nak"]),
+        (Loss, &["requester_oos_nak", "requester_implicit_nak", "requester_readresp_psn_mismatch", "responder_oos"]),
+        (Timeout, &["requester_timeout"]),
+        (Duplicate, &["responder_dup_request", "dup_rx_requests"]),
+        (Congestion, &["received_cnps", "sent_cnps", "received_ecns"]),
+    ]),
+    ("net/core/net-sysfs.c", &[(Flap, &[CARRIER_DOWN]), (Signal, &[CRC_ERRORS])]),
+    ("drivers/pci/pcie/aer.c", &[(Bus, &[AER[0]]), (Fatal, &[AER[1], AER[2]])]),
+    // Our names for what netlink gives.
+    ("-", &[
+        (Paused, &[PAUSE_RECEIVED]),
+        (Pausing, &[PAUSE_SENT]),
+        (Signal, &[FEC_UNCORRECTABLE]),
+        (Fatal, &[FIRMWARE_ERRORS]),
+    ]),
 ];
+
+/// The value at which one of InfiniBand's port counters stops. That of traffic has 64 bits on
+/// most adapters, and then passes this value.
+pub(crate) fn ceiling(name: &str) -> u64 {
+    match name {
+        "local_link_integrity_errors" | "excessive_buffer_overrun_errors" => 0xf,
+        "link_error_recovery" | "link_downed" => 0xff,
+        _ if name.ends_with("_constraint_errors") => 0xff,
+        "port_xmit_wait" => 0xffff_ffff,
+        _ if name.ends_with("_data") || name.ends_with("_packets") => 0xffff_ffff,
+        _ => 0xffff,
+    }
+}
 
 /// Counters that sound like failures, and rise in healthy work.
 const ROUTINE: &[&str] = &[
@@ -179,6 +276,15 @@ const ROUTINE: &[&str] = &[
     "VL15_dropped",
     // Frames of other VLANs.
     "rxVlanErrors",
+    // efa's count of refused commands, with which libraries probe.
+    "cmds_err",
+    "alloc_pd_err",
+    "alloc_ucontext_err",
+    "create_ah_err",
+    "create_cq_err",
+    "create_qp_err",
+    "mmap_err",
+    "reg_mr_err",
 ];
 
 /// The words that mark a name as a count of failures.
@@ -214,11 +320,6 @@ pub(crate) const BYTES: &[&[&str]] = &[
     &["port_xmit_data", "port_rcv_data"],
 ];
 
-/// Whether a counter of [`Trouble::Timeout`] counts at the receiver, which got a packet again.
-pub fn counts_duplicates(name: &str) -> bool {
-    words(name).iter().any(|word| word.starts_with("dup"))
-}
-
 /// The words of a name in snake case, camel case or plain English, in lower case.
 fn words(name: &str) -> Vec<String> {
     let letters: Vec<char> = name.chars().collect();
@@ -236,8 +337,13 @@ fn words(name: &str) -> Vec<String> {
 
 /// The meaning of a counter that is in [`COUNTERS`].
 pub(crate) fn listed(name: &str) -> Option<Trouble> {
-    let known = COUNTERS.iter().find(|(known, _)| *known == name);
-    known.map(|&(_, trouble)| trouble)
+    static BY_NAME: LazyLock<HashMap<&str, Trouble>> = LazyLock::new(|| all_listed().collect());
+    BY_NAME.get(name).copied()
+}
+
+fn all_listed() -> impl Iterator<Item = (&'static str, Trouble)> {
+    let groups = COUNTERS.iter().flat_map(|(_, groups)| *groups);
+    groups.flat_map(|&(trouble, names)| names.iter().map(move |&name| (name, trouble)))
 }
 
 /// What the rise of the counter `name` means. None if it rises in healthy work.
@@ -264,10 +370,9 @@ mod tests {
     #[test]
     fn failures_are_known_by_their_words() {
         assert_all(
-            "retry_exceeded_err, retry_rnr_exceeded_err, req_transport_retries_exceeded, \
-             port_xmit_discards, rx_roce_drops, res_irrq_oflow, res_mem_error64, ip4InDiscards, \
-             InProtoErrors, rx_drops, PktDrop, TxUnVLErr, RcvHdrOvr12, OtherNak, trp_get_mpt_err_pkt, \
-             tx_pps_limit_drop_cnt, nak_inv_req, responder_malformed_wqe, Future Link FAILURE",
+            "rx_roce_drops, res_mem_error64, port_rcv_switch_relay_errors, InProtoErrors, PktDrop, \
+             TxUnVLErr, RcvHdrOvr12, OtherNak, trp_get_mpt_err_pkt, tx_pps_limit_drop_cnt, \
+             nak_inv_req, responder_malformed_wqe, Future Link FAILURE",
             Some(Other),
         );
     }
@@ -284,7 +389,32 @@ mod tests {
 
     #[test]
     fn no_name_is_listed_twice() {
-        let names: std::collections::BTreeSet<_> = COUNTERS.iter().map(|c| c.0).collect();
-        assert_eq!(names.len(), COUNTERS.len());
+        assert_eq!(
+            HashMap::<_, _>::from_iter(all_listed()).len(),
+            all_listed().count()
+        );
+    }
+
+    /// The lab has the kernel's source.
+    #[test]
+    #[ignore = "needs the kernel's source"]
+    fn each_name_is_in_its_driver_s_source() {
+        let has = |place: &str, name: &str| {
+            let mut grep = std::process::Command::new("grep");
+            grep.args(["-rqwF", "--", name, &format!("/lab/linux/{place}")]);
+            grep.status().unwrap().success()
+        };
+        for &(place, groups) in COUNTERS.iter().filter(|(place, _)| *place != "-") {
+            for name in groups.iter().flat_map(|group| group.1) {
+                assert!(has(place, name), "{place} has no {name}");
+            }
+        }
+        for name in PACKETS.iter().chain(BYTES).flat_map(|group| *group) {
+            let is_the_firmware_s = name.contains("_rdma_ucast_");
+            assert!(
+                is_the_firmware_s || has("drivers/infiniband", name),
+                "no driver has {name}"
+            );
+        }
     }
 }

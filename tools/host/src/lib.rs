@@ -5,14 +5,16 @@
 mod ages;
 pub mod counters;
 pub mod devices;
+mod ethernet;
 mod files;
+pub mod inventory;
+pub mod kernel;
 pub mod kmsg;
 pub mod module;
 mod namespaces;
 pub mod netlink;
 pub mod network;
 mod notices;
-mod qps;
 pub mod rds;
 pub mod routes;
 pub mod sample;
@@ -22,5 +24,6 @@ pub mod trial;
 
 pub use ages::Ages;
 pub use files::{cgroup_of, is_loaded, names_in, read_text, DEBUGFS};
+pub use notices::Notice;
 pub use sampler::{Probe, Sampler};
-pub use sys::socket_address;
+pub use sys::{socket_address, uapi};

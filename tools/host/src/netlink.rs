@@ -2,8 +2,9 @@
 
 //! The devices and their queue pairs, as `rdma resource show` reads them.
 
-use crate::devices::{self, Names};
+use crate::devices;
 use crate::files::read_text;
+use crate::kernel::{Batch, Dump, Listed};
 use crate::namespaces;
 use crate::sample::{Psns, QueuePair};
 use crate::sys::{self, uapi::*, Plain};
@@ -12,12 +13,7 @@ use rustix::net::{netlink, AddressFamily, SocketType};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-
-/// A turn reads this many queue pairs, and goes on for as long as it has taken less than this.
-/// On hardware, each is a command to the firmware.
-const TURN: (usize, Duration) = (2048, Duration::from_millis(50));
+use std::path::Path;
 
 /// `enum ib_qp_state`.
 const STATES: [&str; 7] = ["RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"];
@@ -89,7 +85,7 @@ impl<'a> Attributes<'a> {
     }
 }
 
-fn attribute(kind: u32, value: &[u8]) -> Vec<u8> {
+pub(crate) fn attribute(kind: u32, value: &[u8]) -> Vec<u8> {
     let length = size_of::<nlattr>() + value.len();
     let header = [length as u16, kind as u16].map(u16::to_ne_bytes);
     let mut bytes = [header.as_flattened(), value].concat();
@@ -118,7 +114,7 @@ fn request(socket: &File, command: u32, flags: i32, body: Vec<u8>) -> io::Result
     )
 }
 
-fn send(mut socket: &File, kind: u16, flags: i32, body: Vec<u8>) -> io::Result<()> {
+pub(crate) fn send(mut socket: &File, kind: u16, flags: i32, body: Vec<u8>) -> io::Result<()> {
     let length = (size_of::<nlmsghdr>() + body.len()) as u32;
     let flags = (libc::NLM_F_REQUEST | flags) as u16;
     let mut request = length.to_ne_bytes().to_vec();
@@ -127,19 +123,28 @@ fn send(mut socket: &File, kind: u16, flags: i32, body: Vec<u8>) -> io::Result<(
     socket.write_all(&[request, body].concat())
 }
 
+/// The attributes of a request about the device with this index.
+fn naming(index: u32) -> Vec<u8> {
+    [
+        attribute(RDMA_NLDEV_ATTR_DEV_INDEX, &index.to_ne_bytes()),
+        attribute(DRIVER_DETAILS, &[1]),
+    ]
+    .concat()
+}
+
 /// Asks for a dump, of one device's if one is given.
 fn ask(socket: &File, command: u32, device: Option<u32>) -> io::Result<()> {
-    let mut body = Vec::new();
-    if let Some(index) = device {
-        body.extend(attribute(RDMA_NLDEV_ATTR_DEV_INDEX, &index.to_ne_bytes()));
-        body.extend(attribute(DRIVER_DETAILS, &[1]));
-    }
-    request(socket, command, libc::NLM_F_DUMP, body)
+    request(
+        socket,
+        command,
+        libc::NLM_F_DUMP,
+        device.map(naming).unwrap_or_default(),
+    )
 }
 
 /// Adds the bodies of a dump's replies to `replies` until there are `enough`, and returns whether
 /// the dump has ended. The kernel makes each reply only when the one before it is read.
-fn receive(
+pub(crate) fn receive(
     mut socket: &File,
     replies: &mut Vec<Vec<u8>>,
     mut enough: impl FnMut(&[u8]) -> bool,
@@ -228,18 +233,9 @@ fn socket() -> io::Result<File> {
     sys::socket(AddressFamily::NETLINK, SocketType::RAW, Some(netlink::RDMA))
 }
 
-/// None on a host without devices, where making the socket would load the RDMA core.
-fn connect() -> io::Result<Option<File>> {
-    (!devices::names().is_empty()).then(socket).transpose()
-}
-
-/// The other network namespaces that have devices which this one lacks.
-pub(crate) fn namespaces_with_devices() -> Vec<PathBuf> {
-    let has_any = |path: &PathBuf| {
-        namespaces::within(path, || list_devices(&socket()?)).is_ok_and(|all| !all.is_empty())
-    };
-    let others = (namespaces::are_shared() == Some(false)).then(namespaces::others);
-    others.into_iter().flatten().filter(has_any).collect()
+/// A socket in this network namespace, or in another.
+fn connect(namespace: Option<&Path>) -> io::Result<File> {
+    namespace.map_or_else(socket, |path| namespaces::within(path, socket))
 }
 
 /// How many rules choose among the IPv4 routing tables.
@@ -258,27 +254,39 @@ pub(crate) fn count_rules() -> io::Result<usize> {
     Ok(rules.len())
 }
 
-fn list_devices(socket: &File) -> io::Result<Names> {
-    let named = |reply: &Vec<u8>| {
-        let index = Attributes(reply).number(RDMA_NLDEV_ATTR_DEV_INDEX);
-        index.zip(Attributes(reply).text(RDMA_NLDEV_ATTR_DEV_NAME))
+/// The devices of this network namespace, or of another, with those that are to be left alone.
+pub(crate) fn devices(namespace: Option<&Path>) -> io::Result<Vec<Listed>> {
+    // Making the socket would load the RDMA core.
+    if namespace.is_none() && devices::all_names().is_empty() {
+        return Ok(Vec::new());
+    }
+    let listed = |reply: &Vec<u8>| {
+        Some(Listed {
+            index: Attributes(reply).number(RDMA_NLDEV_ATTR_DEV_INDEX)?,
+            name: Attributes(reply).text(RDMA_NLDEV_ATTR_DEV_NAME)?,
+            namespace: namespace.map(Into::into),
+        })
     };
-    let replies = dump(socket, RDMA_NLDEV_CMD_GET, None)?;
-    Ok(replies.iter().filter_map(named).collect())
+    let replies = dump(&connect(namespace)?, RDMA_NLDEV_CMD_GET, None)?;
+    Ok(replies.iter().filter_map(listed).collect())
 }
 
-pub(crate) fn devices() -> io::Result<Names> {
-    connect()?.map_or(Ok(Names::new()), |socket| list_devices(&socket))
+/// Those of this namespace that are not to be left alone.
+fn wanted_devices() -> io::Result<impl Iterator<Item = Listed>> {
+    Ok(devices(None)?
+        .into_iter()
+        .filter(|own| !devices::is_excluded(&own.name)))
 }
 
 /// One queue pair as it is now, or None if there is no such one. Of one that has not been given a
 /// port yet, the kernel tells only that it exists.
 pub fn queue_pair(device: &str, qpn: u32) -> io::Result<Option<QueuePair>> {
-    let socket = connect()?.ok_or(io::ErrorKind::NotFound)?;
-    let mut devices = list_devices(&socket)?.into_iter();
-    let Some((index, _)) = devices.find(|(_, name)| name == device) else {
+    let mut all = wanted_devices()?.peekable();
+    all.peek().ok_or(io::ErrorKind::NotFound)?;
+    let Some(Listed { index, .. }) = all.find(|own| own.name == device) else {
         return Ok(None);
     };
+    let socket = socket()?;
     let mut found = QueuePair {
         device: device.into(),
         qpn,
@@ -312,156 +320,100 @@ pub fn queue_pair(device: &str, qpn: u32) -> io::Result<Option<QueuePair>> {
     Ok(Some(found))
 }
 
-/// How many resources of a kind, such as `qp` or `ctx`, all devices have. It asks no firmware.
-pub fn count(kind: &str) -> io::Result<u64> {
-    let Some(socket) = connect()? else {
-        return Ok(0);
-    };
-    let replies = dump(&socket, RDMA_NLDEV_CMD_RES_GET, None)?;
-    let entries = replies.iter();
-    let entries = entries.flat_map(|reply| Attributes(reply).entries(RDMA_NLDEV_ATTR_RES_SUMMARY));
+/// How many resources of a kind, such as `qp` or `ctx`, a device has. It asks no firmware.
+pub(crate) fn count_on(device: &Listed, kind: &str) -> io::Result<u64> {
+    let (socket, mut replies) = (connect(device.namespace.as_deref())?, Vec::new());
+    request(&socket, RDMA_NLDEV_CMD_RES_GET, 0, naming(device.index))?;
+    receive(&socket, &mut replies, |_| true)?;
+    let mut entries = replies
+        .iter()
+        .flat_map(|reply| Attributes(reply).entries(RDMA_NLDEV_ATTR_RES_SUMMARY));
     let count = |entry: Attributes| {
         let name = entry.text(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME)?;
         let count = entry.get(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR)?;
         (name == kind).then_some(u64::from_ne_bytes(count.try_into().ok()?))
     };
-    Ok(entries.filter_map(count).sum())
+    Ok(entries.find_map(count).unwrap_or(0))
 }
 
-/// Each device with the threads whose protection domains on it are in use. It asks no firmware.
-pub fn users() -> io::Result<Vec<(String, u32)>> {
-    let (Some(socket), mut all) = (connect()?, BTreeSet::new()) else {
-        return Ok(Vec::new());
-    };
-    for (index, name) in list_devices(&socket)? {
-        // The device may have been removed since it was listed.
-        let replies = dump(&socket, RDMA_NLDEV_CMD_RES_PD_GET, Some(index)).unwrap_or_default();
-        let domains = replies
-            .iter()
-            .flat_map(|reply| Attributes(reply).entries(RDMA_NLDEV_ATTR_RES_PD));
-        let used = domains.filter(|own| {
-            own.get(RDMA_NLDEV_ATTR_RES_USECNT)
-                .is_some_and(|count| count != [0; 8])
-        });
-        all.extend(
-            used.filter_map(|own| Some((name.clone(), own.number(RDMA_NLDEV_ATTR_RES_PID)?))),
-        );
-    }
-    Ok(all.into_iter().collect())
+/// The same of all devices. One may have been removed since it was listed.
+pub fn count(kind: &str) -> io::Result<u64> {
+    Ok(wanted_devices()?
+        .filter_map(|device| count_on(&device, kind).ok())
+        .sum())
 }
 
-/// One pass over all queue pairs, in turns of bounded cost.
-pub struct Sweep {
-    /// For the dump of queue pairs, which stays open between turns, and for all else.
-    sockets: Option<(File, File)>,
-    /// The devices that are left. The last is being read.
-    devices: Vec<(u32, String)>,
-    /// That device's connection manager IDs, once its dump has begun.
+/// The threads whose protection domains on a device are in use. It asks no firmware.
+pub(crate) fn users(device: &Listed) -> io::Result<BTreeSet<u32>> {
+    let socket = connect(device.namespace.as_deref())?;
+    let replies = dump(&socket, RDMA_NLDEV_CMD_RES_PD_GET, Some(device.index))?;
+    let domains = replies
+        .iter()
+        .flat_map(|reply| Attributes(reply).entries(RDMA_NLDEV_ATTR_RES_PD));
+    let used = domains.filter(|own| {
+        own.get(RDMA_NLDEV_ATTR_RES_USECNT)
+            .is_some_and(|count| count != [0; 8])
+    });
+    Ok(used
+        .filter_map(|own| own.number(RDMA_NLDEV_ATTR_RES_PID))
+        .collect())
+}
+
+/// One pass over a device's queue pairs.
+pub(crate) struct QpDump {
+    socket: File,
+    device: Listed,
+    /// The replies about its connection manager IDs, once the first queue pairs have been read.
     ids: Option<Vec<Vec<u8>>>,
-    /// The kernel resumes a long dump by position, so it skips one QP for each that is destroyed
-    /// between two replies.
-    pub(crate) may_have_skipped: bool,
-    /// The other network namespace that is being read, and those that are left.
-    namespace: Option<PathBuf>,
-    namespaces: Vec<PathBuf>,
-    /// The devices that it has found in those.
-    pub(crate) foreign: Vec<String>,
 }
 
-impl Sweep {
-    pub fn start() -> io::Result<Self> {
-        Self::through(Vec::new())
-    }
-
-    /// A pass that goes on through these other network namespaces.
-    pub(crate) fn through(namespaces: Vec<PathBuf>) -> io::Result<Self> {
-        let sockets = Self::connect(None)?;
-        let devices = sockets.as_ref().map(|sockets| list_devices(&sockets.1));
-        let mut sweep = Self {
-            devices: devices.transpose()?.into_iter().flatten().rev().collect(),
-            sockets,
+impl QpDump {
+    pub fn start(device: &Listed) -> io::Result<Self> {
+        let socket = connect(device.namespace.as_deref())?;
+        ask(&socket, RDMA_NLDEV_CMD_RES_QP_GET, Some(device.index))?;
+        Ok(Self {
+            socket,
+            device: device.clone(),
             ids: None,
-            may_have_skipped: false,
-            namespace: None,
-            namespaces,
-            foreign: Vec::new(),
-        };
-        sweep.move_on()?;
-        Ok(sweep)
+        })
     }
+}
 
-    fn connect(namespace: Option<&Path>) -> io::Result<Option<(File, File)>> {
-        match namespace {
-            // It ends with its last process.
-            Some(path) => Ok(namespaces::within(path, || Ok((socket()?, socket()?))).ok()),
-            None => Ok(connect()?.zip(connect()?)),
-        }
-    }
-
-    /// Goes to the next namespace, if no device of this one is left.
-    fn move_on(&mut self) -> io::Result<()> {
-        self.devices.retain(|_| self.sockets.is_some());
-        while self.devices.is_empty() && !self.namespaces.is_empty() {
-            self.namespace = self.namespaces.pop();
-            self.sockets = Self::connect(self.namespace.as_deref())?;
-            if let Some((_, socket)) = &self.sockets {
-                self.devices.extend(list_devices(socket)?);
-                self.foreign
-                    .extend(self.devices.iter().map(|(_, name)| name.clone()));
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn is_done(&self) -> bool {
-        self.devices.is_empty()
-    }
-
-    /// Reads the next queue pairs.
-    pub fn turn(&mut self) -> io::Result<Vec<Reading>> {
-        let (started, mut count, mut all) = (Instant::now(), 0, Vec::new());
-        let mut enough = |reply: &[u8]| {
+impl Dump for QpDump {
+    fn read(&mut self, enough: &mut dyn FnMut(usize) -> bool) -> io::Result<Batch> {
+        let (mut replies, mut count, device) = (Vec::new(), 0, &self.device);
+        let is_last = receive(&self.socket, &mut replies, |reply| {
             count += Attributes(reply).entries(RDMA_NLDEV_ATTR_RES_QP).count();
-            count >= TURN.0 && started.elapsed() >= TURN.1
-        };
-        while let Some(((qps, others), (index, name))) =
-            self.sockets.as_ref().zip(self.devices.last())
-        {
-            let mut replies = Vec::new();
-            let mut read = || {
-                if self.ids.is_none() {
-                    ask(qps, RDMA_NLDEV_CMD_RES_QP_GET, Some(*index))?;
-                }
-                let has_ended = receive(qps, &mut replies, &mut enough)?;
-                let ask_for_ids = || dump(others, RDMA_NLDEV_CMD_RES_CM_ID_GET, Some(*index));
-                let ids = self.ids.take().map_or_else(ask_for_ids, Ok)?;
-                io::Result::Ok((has_ended, ids))
-            };
-            match read() {
-                Ok((has_ended, ids)) => {
-                    self.may_have_skipped |= replies.len() > 1;
-                    let is_live = devices::has_live_psns(name);
-                    let read = parse(name, &replies, &ids).into_iter();
-                    all.extend(read.map(|(qp, psns)| (qp, psns.filter(|_| is_live))));
-                    if !has_ended {
-                        self.ids = Some(ids);
-                        break;
-                    }
-                }
-                Err(error) if list_devices(others)?.contains_key(index) => {
-                    return Err(io::Error::other(format!("{name}: {error}")));
-                }
-                // The device was removed after it was listed, perhaps in the middle of its dump.
-                Err(_) => {
-                    (self.sockets, self.ids) = (Self::connect(self.namespace.as_deref())?, None)
-                }
+            enough(count)
+        })?;
+        let ids = match &mut self.ids {
+            Some(ids) => ids,
+            none => {
+                let socket = connect(device.namespace.as_deref())?;
+                none.insert(dump(
+                    &socket,
+                    RDMA_NLDEV_CMD_RES_CM_ID_GET,
+                    Some(device.index),
+                )?)
             }
-            self.devices.pop();
-            self.move_on()?;
-        }
-        name_owners(&mut all);
-        Ok(all)
+        };
+        let mut qps = parse(&device.name, &replies, ids);
+        name_owners(&mut qps);
+        Ok(Batch {
+            qps,
+            is_last,
+            may_have_skipped: replies.len() > 1,
+        })
     }
+}
+
+/// The first few queue pairs of each device that answers.
+pub fn first_qps(most: usize) -> io::Result<Vec<Reading>> {
+    let read = |device| QpDump::start(&device)?.read(&mut |count| count >= most);
+    Ok(wanted_devices()?
+        .flat_map(read)
+        .flat_map(|batch| batch.qps)
+        .collect())
 }
 
 /// The id and the name of a thread's process.

@@ -16,7 +16,7 @@ use std::os::fd::OwnedFd;
 const MAX_MESSAGES: usize = 4096;
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Notice {
+pub enum Notice {
     Link {
         name: String,
         is_up: bool,

@@ -5,6 +5,7 @@
 //!
 //! A recording carries each sample as JSON in trace markers, so these names are a file format.
 
+use crate::inventory::{Adapter, Link, System};
 use crate::network::Network;
 use crate::routes::Route;
 use serde::de::DeserializeOwned;
@@ -21,7 +22,7 @@ const PREFIX: &str = "rdma-trace sample ";
 const MARKER_BYTES: usize = 900;
 const MAX_BYTES: usize = 16 << 20;
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -39,13 +40,29 @@ pub struct Sample {
     /// The device and number of the queue pairs destroyed since the last sample.
     #[serde(skip_serializing_if = "is_default")]
     pub gone: Vec<(String, u32)>,
-    /// Whether there are so many queue pairs that each sample reads only some, in turns.
+    /// The devices of whose queue pairs this sample has read only some, or none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub partial: Vec<String>,
+    /// Whether that holds for every device. Only older recordings say so.
     #[serde(skip_serializing_if = "is_default")]
     pub in_turns: bool,
     /// The sequence numbers of each device's queue pairs, if they were read. Those that have not
-    /// changed are left out, unless the sample holds everything or is read `in_turns`.
+    /// changed are left out, unless the sample holds everything or the device is `partial`.
     #[serde(skip_serializing_if = "is_default")]
     pub psns: Option<BTreeMap<String, Vec<Psns>>>,
+    /// Each device with the name and the id of a process that uses it, if the sample holds
+    /// everything or that has changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub users: Option<Vec<(String, String, u32)>>,
+    /// The processes that use adapters, though their queue pairs may be out of view. It is not recorded.
+    #[serde(skip)]
+    pub adapter_users: BTreeSet<u32>,
+    /// The host as a whole, in the samples that hold everything.
+    #[serde(skip_serializing_if = "is_default")]
+    pub system: Option<System>,
+    /// With `devices`, those that the user wants to be left alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub excluded: Vec<String>,
     /// All devices, if the sample holds everything or any of them has changed.
     #[serde(skip_serializing_if = "is_default")]
     pub devices: Option<Vec<Device>>,
@@ -61,7 +78,7 @@ pub struct Sample {
     /// The settings that go with `routes`.
     #[serde(skip_serializing_if = "is_default")]
     pub network: Option<Network>,
-    /// The addresses behind the devices' interfaces with which TCP works, if a counter of trouble rose.
+    /// The addresses behind the devices' interfaces with which TCP works, if a queue pair timed out.
     #[serde(skip_serializing_if = "is_default")]
     pub tcp_peers: Vec<IpAddr>,
     /// The devices that have no active port.
@@ -70,6 +87,13 @@ pub struct Sample {
     /// The device, name and increase of the counters of trouble that rose since the last sample.
     #[serde(skip_serializing_if = "is_default")]
     pub counters: Vec<(String, String, u64)>,
+    /// By device, those of them that the last sample did not read, and what their rise covers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spans: BTreeMap<String, BTreeMap<String, Span>>,
+    /// What each device has counted since its driver was loaded, in the samples that hold
+    /// everything. It is not recorded.
+    #[serde(skip)]
+    pub totals: BTreeMap<String, Totals>,
     /// The packets that each device sent and received since the last sample, if any.
     #[serde(skip_serializing_if = "is_default")]
     pub packets: Vec<(String, u64)>,
@@ -150,6 +174,21 @@ pub struct Carried {
     pub bytes: [u64; 2],
 }
 
+/// A stretch of time, and the packets that a device sent and received in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Span {
+    pub ns: u64,
+    pub packets: [u64; 2],
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Totals {
+    /// The counters of trouble that are not zero.
+    pub counters: BTreeMap<String, u64>,
+    pub packets: [u64; 2],
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Device {
@@ -157,6 +196,9 @@ pub struct Device {
     /// The kernel's index, which a rename keeps and a new device of the same name does not.
     pub index: u32,
     pub ports: Vec<Port>,
+    /// Older recordings have none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub adapter: Option<Adapter>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -175,6 +217,8 @@ pub struct Port {
     /// Its LID, on InfiniBand.
     #[serde(skip_serializing_if = "is_default")]
     pub lid: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub link: Link,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -226,6 +270,30 @@ pub enum Ending {
 }
 
 impl Sample {
+    /// Whether it has read all of a device's queue pairs.
+    pub fn has_all_of(&self, device: &str) -> bool {
+        !self.in_turns && self.partial.iter().all(|name| name != device)
+    }
+
+    /// What the rise of a counter covers, if the last sample came `elapsed` nanoseconds before.
+    pub fn span(&self, device: &str, counter: &str, elapsed: u64) -> Span {
+        let own = self.spans.get(device).and_then(|spans| spans.get(counter));
+        own.copied().unwrap_or_else(|| {
+            // Older recordings have only the sum of both directions.
+            let sum = || {
+                self.packets
+                    .iter()
+                    .find(|own| own.0 == device)
+                    .map_or(0, |own| own.1)
+            };
+            let carried = self.carried.get(device);
+            Span {
+                ns: elapsed,
+                packets: carried.map_or_else(|| [sum(); 2], |own| own.packets),
+            }
+        })
+    }
+
     /// Adds a subsystem's list under `key`, unless it is empty.
     pub fn put<T: Serialize>(&mut self, key: &str, items: Vec<T>) {
         if let (false, Ok(value)) = (items.is_empty(), serde_json::to_value(&items)) {

@@ -2,11 +2,16 @@
 
 //! Takes samples, each of which tells what changed since the one before.
 
+use crate::counters::{trouble, Trouble};
+use crate::devices::{Budget, Watcher};
+use crate::kernel::{thread_time, Linux};
 use crate::network::{self, Network};
 use crate::notices::{Notice, Notices};
 use crate::sample::{self, Sample};
-use crate::{devices, netlink, qps, routes};
+use crate::{inventory, routes};
 use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 /// The least nanoseconds between two readings of the routes while no device changes, and of TCP's sockets.
 const TABLE_INTERVAL: u64 = 5_000_000_000;
@@ -21,11 +26,9 @@ pub trait Probe: Send {
     fn look(&mut self, now: u64, whole: bool, sample: &mut Sample) -> io::Result<()>;
 }
 
-#[derive(Default)]
 pub struct Sampler {
     probes: Vec<Box<dyn Probe>>,
-    devices: devices::Watcher,
-    names: devices::Names,
+    devices: Watcher,
     /// The routes, and when they were read.
     routes: (Vec<routes::Route>, u64),
     /// Whether they may have changed since.
@@ -33,37 +36,42 @@ pub struct Sampler {
     /// When TCP's sockets may next be read.
     tcp_due: u64,
     notices: Option<Notices>,
-    qps: qps::Watcher,
+    /// The processor time that the last sample took.
+    pub cost: Duration,
 }
 
 impl Sampler {
-    pub fn new(probes: Vec<Box<dyn Probe>>) -> Self {
+    pub fn new(probes: Vec<Box<dyn Probe>>, budget: Budget) -> Self {
         Self {
             probes,
+            devices: Watcher::new(Arc::<Linux>::default(), budget),
+            routes: Default::default(),
+            are_routes_stale: false,
+            tcp_due: 0,
             notices: Notices::listen().ok(),
-            ..Self::default()
+            cost: Duration::ZERO,
         }
     }
 
     /// Looks at the host. The sample holds what changed, or with `whole` all that is known.
     pub fn sample(&mut self, now: u64, whole: bool) -> Sample {
-        let mut sample = Sample::default();
-        if whole {
-            sample.format = sample::FORMAT;
-        }
-        let mut looks = vec![("Queue pairs", self.qps.look(whole, &mut sample))];
-        for probe in &mut self.probes {
-            looks.push((probe.subject(), probe.look(now, whole, &mut sample)));
-        }
+        let (mut sample, started) = (Sample::default(), thread_time());
         let notices = self
             .notices
             .as_mut()
             .map_or(vec![Notice::Other], Notices::take);
         self.are_routes_stale |= !notices.is_empty();
-        looks.push((
+        let mut looks = vec![(
             "The list of devices",
-            self.look_at_devices(whole, &notices, &mut sample),
-        ));
+            self.devices.look(whole, &notices, &mut sample),
+        )];
+        if whole {
+            sample.format = sample::FORMAT;
+            sample.system = Some(inventory::System::read(&sample));
+        }
+        for probe in &mut self.probes {
+            looks.push((probe.subject(), probe.look(now, whole, &mut sample)));
+        }
         self.look_at_routes(now, whole, &mut sample);
         self.look_at_tcp(now, &mut sample);
         for (what, outcome) in looks {
@@ -72,6 +80,7 @@ impl Sampler {
                 sample.blind.push(sentence);
             }
         }
+        self.cost = thread_time() - started + self.devices.cost;
         sample
     }
 
@@ -86,7 +95,11 @@ impl Sampler {
     }
 
     fn look_at_tcp(&mut self, now: u64, sample: &mut Sample) {
-        if !sample.counters.is_empty() && now >= self.tcp_due {
+        let mut troubles = sample
+            .counters
+            .iter()
+            .map(|(_, counter, _)| trouble(counter));
+        if now >= self.tcp_due && troubles.any(|own| own == Some(Trouble::Timeout)) {
             self.tcp_due = now + TABLE_INTERVAL;
             let is_behind_device = |route: &routes::Route| self.devices.uses(&route.interface);
             let is_wanted =
@@ -95,22 +108,5 @@ impl Sampler {
                 .tcp_peers
                 .extend(network::tcp_peers().into_iter().filter(is_wanted));
         }
-    }
-
-    fn look_at_devices(
-        &mut self,
-        whole: bool,
-        notices: &[Notice],
-        sample: &mut Sample,
-    ) -> io::Result<()> {
-        let mut outcome = Ok(());
-        self.devices.look(whole, notices, sample, || {
-            match netlink::devices() {
-                Ok(names) => self.names = names,
-                Err(error) => outcome = Err(error),
-            }
-            self.names.clone()
-        });
-        outcome
     }
 }

@@ -46,6 +46,7 @@ plain!(
     libc::sockaddr_in,
     libc::sockaddr_in6
 );
+plain!(uapi::ieee_pfc);
 plain!(uapi::rds_info_message, uapi::rds_info_connection);
 plain!(uapi::rds6_info_message, uapi::rds6_info_connection);
 plain!(uapi::rds6_info_socket, uapi::rds_info_counter);

@@ -7,7 +7,7 @@
 
 use crate::process::Process;
 use foldhash::{HashMap, HashSet};
-use rdma_trace_host::netlink::{self, Sweep};
+use rdma_trace_host::netlink;
 use rdma_trace_host::sample::{QueuePair, Sample};
 use rdma_trace_host::{devices, names_in, read_text};
 use rdma_trace_verbs::now;
@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 
 /// This has the devices of every network namespace.
 const UVERBS: &str = "/sys/class/infiniband_verbs";
+/// How many of each device's queue pairs are read if events come before the first sample.
+const FIRST_QPS: usize = 2048;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(1);
 /// A ring's word that it has made a queue pair is kept for this many nanoseconds, by when a sample
 /// has shown that one, and only while fewer queue pairs than this are known.
@@ -80,7 +82,7 @@ impl Inventory {
         self.listed = now();
         let name = |node| read_text(format!("{UVERBS}/{node}/ibdev")).ok();
         let everywhere = names_in(UVERBS).into_iter().filter_map(name);
-        for name in everywhere.chain(devices::names()) {
+        for name in everywhere.chain(devices::all_names()) {
             self.add_device(name.trim_end());
         }
     }
@@ -158,7 +160,10 @@ impl Inventory {
     #[cold]
     fn list_qps(&mut self) {
         self.has_qps = true;
-        for (qp, _) in self.ask(|| Sweep::start()?.turn()).unwrap_or_default() {
+        for (qp, _) in self
+            .ask(|| netlink::first_qps(FIRST_QPS))
+            .unwrap_or_default()
+        {
             let key = (self.add_device(&qp.device), qp.qpn);
             self.learn(key, owner_of(&qp), 0);
         }

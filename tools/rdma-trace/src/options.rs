@@ -6,6 +6,7 @@ use crate::{output, sys};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use rdma_trace_analysis::units::{self, MICROSECOND, MILLISECOND, SECOND};
 use rdma_trace_analysis::{subsystems, Mode, Settings, Source, Verdict};
+use rdma_trace_host::devices;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,7 +16,7 @@ pub struct Live {
     #[arg(short, long, value_name = "TIME", value_parser = parse_positive_time)]
     pub duration: Option<u64>,
 
-    /// The kernel's buffer for each CPU [default: 64M shared out, 1M to 8M each]
+    /// The kernel's buffer for each CPU [default: 64M to 128M shared out, at most 8M each]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub buffer_size: Option<u64>,
 
@@ -27,6 +28,10 @@ pub struct Live {
     /// subsystems that the host uses.
     #[arg(skip)]
     pub job: Option<rdma_trace_programs::JobId>,
+
+    /// Whether only the light mode's rare events are traced.
+    #[arg(skip)]
+    pub is_light: bool,
 }
 
 impl Live {
@@ -40,6 +45,38 @@ impl Live {
             Some(duration) => format!("for {}", units::duration(duration)),
             None => "until Ctrl-C".into(),
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Excluded {
+    /// Ask nothing of this device, and judge neither its link nor its counters. NAME* means all that begin so
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    exclude_device: Vec<String>,
+}
+
+impl Excluded {
+    /// Call it before any device is looked at.
+    pub fn apply(&self) -> anyhow::Result<()> {
+        let patterns = self
+            .exclude_device
+            .iter()
+            .flat_map(|own| own.split_whitespace());
+        let (patterns, present) = (
+            Vec::from_iter(patterns.map(String::from)),
+            devices::all_names(),
+        );
+        // A service may start before the driver is loaded.
+        let is_unknown =
+            |name: &&String| !name.ends_with('*') && !present.is_empty() && !present.contains(name);
+        if let Some(name) = patterns.iter().find(is_unknown) {
+            anyhow::bail!(
+                "--exclude-device: this host has no device {name}, only {}. For one that it may lack, write {name}*",
+                units::list(present)
+            );
+        }
+        devices::exclude(patterns);
+        Ok(())
     }
 }
 

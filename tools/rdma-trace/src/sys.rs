@@ -5,6 +5,7 @@
 use crate::signals;
 use jiff::{tz::TimeZone, Timestamp};
 use rustix::event::{eventfd, poll, EventfdFlags, PollFd, PollFlags};
+use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
 use rustix::time::{clock_gettime, ClockId};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
@@ -67,6 +68,21 @@ pub fn wake() {
         .map(|fd| rustix::io::write(fd, &1u64.to_ne_bytes()));
 }
 
+/// The limit on open files that this process was started with, once it has raised that.
+static FILES: OnceLock<Rlimit> = OnceLock::new();
+
+/// Raises the limit on open files as far as is allowed. Each CPU's buffer takes one in each session.
+pub fn allow_many_files() {
+    let first = FILES.get_or_init(|| getrlimit(Resource::Nofile));
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: first.maximum,
+            ..*first
+        },
+    );
+}
+
 /// Keeps a new process from running its program.
 pub struct Hold(UnixStream);
 
@@ -76,7 +92,12 @@ impl Hold {
         let (ours, mut theirs) = UnixStream::pair()?;
         // The child inherits both ends, so it would not notice if this process were killed.
         theirs.set_read_timeout(Some(Duration::from_secs(60)))?;
+        let files = FILES.get().copied();
         let hold = move || {
+            // A program that uses select(2) relies on the limit that it was given.
+            files
+                .map(|limit| setrlimit(Resource::Nofile, limit))
+                .transpose()?;
             theirs.write_all(&std::process::id().to_ne_bytes())?;
             theirs.read_exact(&mut [0])
         };

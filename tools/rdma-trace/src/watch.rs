@@ -9,7 +9,7 @@ use crate::output::{self, warn, Progress};
 use crate::sys;
 use anyhow::{bail, Result};
 use rdma_trace_analysis::{units, Analysis, Mode, Report, Source};
-use rdma_trace_host::sample::Sample;
+use rdma_trace_host::{devices::Budget, sample::Sample};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use trace_dat::{Formats, Merge, Record, Recording};
@@ -110,8 +110,11 @@ impl Watch {
             Some((_, session)) => session.probes(),
             None => rdma_trace_analysis::subsystems::probes(),
         };
+        let budget = tracing
+            .as_ref()
+            .map_or(Budget::Full, |(_, session)| session.budget());
         let running = Running {
-            sampling: interval.map(|interval| Sampling::with_probes(interval, probes())),
+            sampling: interval.map(|interval| Sampling::with_probes(interval, probes(), budget)),
             tracing,
             tick: TICK,
             started,

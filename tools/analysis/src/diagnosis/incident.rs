@@ -168,12 +168,14 @@ impl Placed<'_> {
     /// Whether it is only evidence, and no finding of its own, now that it has a cause. `told` is a
     /// deeper node of the same incident and subject.
     fn is_detail(&self, told: Option<&Self>) -> bool {
-        use AnomalyKind::{CounterRose, Flushed, Logged, Slow, Standstill, WaitedTooLong};
+        use AnomalyKind::{
+            CounterRose, Degraded, Flushed, Logged, Slow, Standstill, WaitedTooLong,
+        };
         let (node, kind) = (&self.node, self.node.anomalies.first().map(|id| id.0));
         let is_wait = matches!(kind, Some(WaitedTooLong | Standstill | Slow | Flushed));
         node.depth() == Depth::Sign
             || node.severity == Severity::Note
-            || matches!(kind, Some(CounterRose | Logged))
+            || matches!(kind, Some(CounterRose | Degraded | Logged))
             || !self.position.carried.is_empty()
             || told.is_some_and(|told| is_wait || told.node.cause.reason() == node.cause.reason())
     }

@@ -313,7 +313,7 @@ impl<'a> Placed<'a> {
                 }
             }
             (_, Reach::Process) => reached.extend(link.pid.map(|pid| Element::Process(host, pid))),
-            (_, Reach::Device | Reach::Programs) => {
+            (_, Reach::Device | Reach::Programs | Reach::Speed) => {
                 reached.extend(devices.iter().copied().map(Element::Device))
             }
             _ => {}
@@ -349,6 +349,10 @@ impl<'a> Placed<'a> {
         let is_sign = theirs.depth == Depth::Sign;
         is_twin
             || match element {
+                _ if theirs.reach == Reach::Speed => false,
+                _ if own.reach == Reach::Speed => {
+                    theirs.depth == Depth::Slowness && theirs.may_follow_wire()
+                }
                 _ if own.reach == Reach::Signs => is_sign,
                 _ if own.reach == Reach::Programs => is_sign || effect.position.link.pid.is_some(),
                 _ if own.is_deliberate => theirs.may_follow_service(),

@@ -89,7 +89,16 @@ pub(crate) fn counter_rose(model: &Model, anomaly: &Anomaly, wanted: &[Trouble])
 }
 
 pub(crate) fn retransmitted(model: &Model, anomaly: &Anomaly) -> bool {
-    counter_rose(model, anomaly, &[Trouble::Timeout, Trouble::Loss])
+    counter_rose(
+        model,
+        anomaly,
+        &[
+            Trouble::Timeout,
+            Trouble::Resent,
+            Trouble::Duplicate,
+            Trouble::Loss,
+        ],
+    )
 }
 
 /// What a subsystem knows of a wait, beyond its anomaly.

@@ -39,6 +39,8 @@ pub(crate) enum AnomalyKind {
     Mismatch,
     CounterRose,
     DeviceEvent,
+    /// An adapter or its link is in a worse state than it should be.
+    Degraded,
     ProgramEnded,
     ProgramHalted,
     /// A thread sleeps in the kernel, on something that rests on RDMA.
@@ -50,7 +52,7 @@ pub(crate) enum AnomalyKind {
 impl AnomalyKind {
     /// Whether any user of a device may have caused it.
     pub fn is_of_device(self) -> bool {
-        matches!(self, Self::CounterRose | Self::Logged)
+        matches!(self, Self::CounterRose | Self::Degraded | Self::Logged)
     }
 }
 

@@ -218,6 +218,11 @@ impl Lives {
         Some(Slot(index))
     }
 
+    /// How many of this kind have not ended.
+    pub fn count(&self, kind: Kind) -> usize {
+        self.counts.get(&kind).copied().unwrap_or(0)
+    }
+
     /// Changes the kind of a life, as when a queue pair turns out to be a program's.
     pub fn reclassify(&mut self, slot: Slot, kind: Kind) {
         let old = std::mem::replace(&mut self[slot].subject.edit().kind, kind);

@@ -33,7 +33,7 @@ pub(crate) use lives::{Life, Lives, Slot};
 pub use lives::{Row, Traffic, Waiting};
 pub(crate) use messages::{Messages, Waits};
 pub(crate) use owners::{Activity, Departure, Owner};
-pub(crate) use progress::{lead, Busy, Flow, Meter, Rises, PSN_MASK};
+pub(crate) use progress::{lead, Busy, Flow, Meter, Rises, LONGEST_RETRY, PSN_MASK};
 pub(crate) use regions::{Access, Region, Regions, Right};
 pub(crate) use requests::Requests;
 pub(crate) use scope::Scope;
@@ -42,6 +42,7 @@ pub use times::Part;
 pub(crate) use times::{SlowRun, Split, Sums};
 
 use crate::units::SECOND;
+use rdma_trace_host::inventory::System;
 use rdma_trace_host::network::Network;
 use rdma_trace_host::routes::Route;
 use rdma_trace_host::sample::{Device, Port, Program, Sample};
@@ -51,6 +52,9 @@ use std::sync::Arc;
 
 /// The most devices whose packets are counted.
 const MAX_DEVICES: usize = 4096;
+
+/// For how long after a sample left some of a device's queue pairs unread others may be out of date.
+const STALE: u64 = 30 * SECOND;
 
 /// What a command wants to know, which decides what it must have seen.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,8 +100,13 @@ pub(crate) struct Host {
     pub owners: BTreeMap<u32, Owner>,
     /// Whether a queue pair that the samples do not show can be taken not to exist.
     pub has_all_qps: bool,
-    /// The latest sample that read the sequence numbers of all of them.
-    pub psns_read: u64,
+    /// When a sample last left some of each device's unread.
+    pub partial: BTreeMap<String, u64>,
+    /// Each device with the name and the id of a process that uses it.
+    pub users: Vec<(String, String, u32)>,
+    pub system: Option<System>,
+    /// The devices that the user wants to be left alone.
+    pub excluded: Vec<String>,
     pub program: Option<Program>,
     /// The systems that give no events at present, and the devices without counters.
     pub silent: BTreeMap<String, String>,
@@ -127,7 +136,12 @@ impl Host {
         }
         for (device, counter, by) in &sample.counters {
             if let Some(meter) = self.meters.get_mut(device) {
-                meter.count(times.1, counter, *by);
+                meter.count(
+                    times.1,
+                    counter,
+                    *by,
+                    sample.span(device, counter, times.1 - times.0),
+                );
             }
         }
         if sample.format > 1 || self.packets.is_some() {
@@ -139,6 +153,13 @@ impl Host {
                 }
             }
         }
+    }
+
+    /// Whether every sample has lately read all queue pairs of this device.
+    pub fn shows_all_qps_of(&self, device: &str) -> bool {
+        self.partial
+            .get(device)
+            .is_none_or(|time| self.latest_sample - time > STALE)
     }
 
     pub fn present_name<'a>(&'a self, device: &'a str) -> &'a str {

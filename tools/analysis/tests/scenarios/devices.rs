@@ -137,28 +137,64 @@ fn a_renamed_device_keeps_its_qps() {
 }
 
 #[test]
-fn a_counter_that_rises_is_never_passed_over() {
-    let said = |counter, millis| {
-        host()
-            .repeat(millis, &rise(counter, 1000))
+fn a_counter_is_judged_by_its_meaning_its_share_and_how_long_it_rises() {
+    for (counter, packets, millis, expected) in [
+        ("packet_seq_err", 1000, 3000, "problems, packet_loss fabric"),
+        ("packet_seq_err", 1000, 500, "healthy, note packet_loss"),
+        ("packet_seq_err", 1_000_000, 3000, "healthy"),
+        ("symbol_error", 1_000_000, 500, "healthy"),
+        (
+            "symbol_error",
+            1_000_000,
+            3000,
+            "problems, bad_signal fabric!",
+        ),
+        ("link_downed", 1000, 500, "problems, link_down fabric"),
+        ("link_downed", 1000, 3000, "problems, link_flapping fabric!"),
+        (
+            "local_ack_timeout_err",
+            1000,
+            500,
+            "healthy, note packet_loss",
+        ),
+        (
+            "local_ack_timeout_err",
+            1000,
+            3000,
+            "problems, packet_loss fabric_or_peer",
+        ),
+        (
+            "req_transport_retries_exceeded",
+            1_000_000,
+            500,
+            "problems, retry_exceeded fabric_or_peer",
+        ),
+        (
+            "req_remote_access_errors",
+            1_000_000,
+            500,
+            "problems, completion_error unknown",
+        ),
+        ("np_cnp_sent", 1000, 3000, "healthy, note congestion"),
+        (
+            "next_years_dma_errors",
+            1000,
+            500,
+            "healthy, note unexplained",
+        ),
+        (
+            "next_years_dma_errors",
+            1000,
+            3000,
+            "problems, unexplained unknown",
+        ),
+    ] {
+        let said = host()
+            .repeat(millis, &rise(counter, packets))
             .wait(5000)
-            .said()
-    };
-    assert_eq!(said("packet_seq_err", 500), "problems, packet_loss fabric");
-    assert_eq!(said("symbol_error", 500), "problems, packet_loss fabric");
-    assert_eq!(
-        said("local_ack_timeout_err", 500),
-        "healthy, note packet_loss"
-    );
-    assert_eq!(
-        said("local_ack_timeout_err", 3000),
-        "problems, packet_loss fabric_or_peer"
-    );
-    assert_eq!(said("np_cnp_sent", 3000), "healthy, note congestion");
-    assert_eq!(
-        said("next_years_dma_errors", 500),
-        "problems, unexplained unknown"
-    );
+            .said();
+        assert_eq!(said, expected, "{counter} among {packets} for {millis} ms");
+    }
 }
 
 #[test]

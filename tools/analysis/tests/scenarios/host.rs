@@ -43,7 +43,7 @@ const VERBS: &[(&str, &str)] = &[
     ),
     (
         "call_err",
-        "pid=50 call=5 lqpn=- error=22 reason=40 asked=9000 allowed=4096 used=-",
+        "common_pid=50 pid=50 call=5 lqpn=- error=22 reason=40 asked=9000 allowed=4096 used=-",
     ),
     ("recv_length", "lqpn=3 length=16"),
     (
@@ -64,7 +64,7 @@ const OTHERS: &[(&str, &str)] = &[
     ),
     (
         "mlx5:mlx5_cmd",
-        "command_str=CREATE_QP status_str=bad syndrome=4660",
+        "common_pid=50 command_str=CREATE_QP status_str=bad syndrome=4660",
     ),
     ("rs_rpcrdma:rs_xprtrdma_nomrs", "addr=srv port=p"),
     (

@@ -171,11 +171,16 @@ fn a_receive_that_cannot_take_a_send_is_named() {
 #[test]
 fn the_firmware_s_syndrome_is_evidence_of_a_failed_call_and_no_fault_by_itself() {
     assert_eq!(Host::with_qp().feed("mlx5_cmd").said(), "healthy");
-    let has_syndrome = |pause| {
+    let has_syndrome = |(thread, pause)| {
         let mut host = Host::with_qp();
-        host.feed("mlx5_cmd").wait(pause).feed("user call_err");
+        host.feed(&format!("mlx5_cmd common_pid={thread}"))
+            .wait(pause)
+            .feed("user call_err");
         host.first()
             .contains("refused CREATE_QP: bad, syndrome 0x1234")
     };
-    assert_eq!([0, 500].map(has_syndrome), [true, false]);
+    assert_eq!(
+        [(50, 0), (50, 500), (51, 0)].map(has_syndrome),
+        [true, false, false]
+    );
 }

@@ -2,11 +2,10 @@
 
 //! A port's GID table. sysfs has a file for each entry, and nearly all are empty.
 
-use crate::files::read_text;
+use crate::kernel::Directory;
 use crate::sample::GidAttr;
 use std::collections::BTreeMap;
 use std::net::Ipv6Addr;
-use std::path::Path;
 
 /// The entries that are read at first: the whole table of most adapters.
 const FIRST: u32 = 256;
@@ -25,21 +24,20 @@ pub struct Gids {
 
 impl Gids {
     /// Reads one entry, and returns whether it is in use. None if there is no such entry.
-    fn read(&mut self, port: &Path, index: u32) -> Option<bool> {
-        let text = read_text(port.join(format!("gids/{index}"))).ok()?;
+    fn read(&mut self, port: &Directory, index: u32) -> Option<bool> {
+        let text = port.text(format_args!("gids/{index}"))?;
         // InfiniBand's unused entries have the subnet's prefix, and no GUID after it.
         let in_use = |gid: &Ipv6Addr| gid.to_bits() as u64 != 0;
-        let Some(gid) = text.trim().parse().ok().filter(in_use) else {
+        let Some(gid) = text.parse().ok().filter(in_use) else {
             self.used.remove(&index);
             self.attrs.remove(&index);
             return Some(false);
         };
         let gid = gid.to_canonical().to_string();
         if self.used.insert(index, gid.clone()) != Some(gid) {
-            let attr = |name| read_text(port.join(format!("gid_attrs/{name}/{index}"))).ok();
+            let attr = |name| port.text(format_args!("gid_attrs/{name}/{index}"));
             self.attrs.remove(&index);
             self.attrs.extend(attr("ndevs").map(|interface| {
-                let interface = interface.trim().into();
                 let v2 = attr("types").is_some_and(|kind| kind.contains("v2"));
                 (index, GidAttr { interface, v2 })
             }));
@@ -49,7 +47,7 @@ impl Gids {
 
     /// Reads the entries in use, the lowest free ones, which the kernel gives to new addresses, and
     /// a few of the others.
-    pub fn update(&mut self, port: &Path) {
+    pub fn update(&mut self, port: &Directory) {
         let Some(mut turn) = self.turn else {
             let read = (0..FIRST).map_while(|index| self.read(port, index));
             self.turn = Some(read.count() as u32);

@@ -39,6 +39,89 @@ pub type __be16 = __u16;
 pub type __be32 = __u32;
 #[repr(C)]
 #[derive(Copy, Clone)]
+pub struct ieee_pfc {
+    pub pfc_cap: __u8,
+    pub pfc_en: __u8,
+    pub mbc: __u8,
+    pub delay: __u16,
+    pub requests: [__u64; 8usize],
+    pub indications: [__u64; 8usize],
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct dcbmsg {
+    pub dcb_family: __u8,
+    pub cmd: __u8,
+    pub dcb_pad: __u16,
+}
+pub const DCB_CMD_UNDEFINED: dcbnl_commands = 0;
+pub const DCB_CMD_GSTATE: dcbnl_commands = 1;
+pub const DCB_CMD_SSTATE: dcbnl_commands = 2;
+pub const DCB_CMD_PGTX_GCFG: dcbnl_commands = 3;
+pub const DCB_CMD_PGTX_SCFG: dcbnl_commands = 4;
+pub const DCB_CMD_PGRX_GCFG: dcbnl_commands = 5;
+pub const DCB_CMD_PGRX_SCFG: dcbnl_commands = 6;
+pub const DCB_CMD_PFC_GCFG: dcbnl_commands = 7;
+pub const DCB_CMD_PFC_SCFG: dcbnl_commands = 8;
+pub const DCB_CMD_SET_ALL: dcbnl_commands = 9;
+pub const DCB_CMD_GPERM_HWADDR: dcbnl_commands = 10;
+pub const DCB_CMD_GCAP: dcbnl_commands = 11;
+pub const DCB_CMD_GNUMTCS: dcbnl_commands = 12;
+pub const DCB_CMD_SNUMTCS: dcbnl_commands = 13;
+pub const DCB_CMD_PFC_GSTATE: dcbnl_commands = 14;
+pub const DCB_CMD_PFC_SSTATE: dcbnl_commands = 15;
+pub const DCB_CMD_BCN_GCFG: dcbnl_commands = 16;
+pub const DCB_CMD_BCN_SCFG: dcbnl_commands = 17;
+pub const DCB_CMD_GAPP: dcbnl_commands = 18;
+pub const DCB_CMD_SAPP: dcbnl_commands = 19;
+pub const DCB_CMD_IEEE_SET: dcbnl_commands = 20;
+pub const DCB_CMD_IEEE_GET: dcbnl_commands = 21;
+pub const DCB_CMD_GDCBX: dcbnl_commands = 22;
+pub const DCB_CMD_SDCBX: dcbnl_commands = 23;
+pub const DCB_CMD_GFEATCFG: dcbnl_commands = 24;
+pub const DCB_CMD_SFEATCFG: dcbnl_commands = 25;
+pub const DCB_CMD_CEE_GET: dcbnl_commands = 26;
+pub const DCB_CMD_IEEE_DEL: dcbnl_commands = 27;
+pub const __DCB_CMD_ENUM_MAX: dcbnl_commands = 28;
+pub const DCB_CMD_MAX: dcbnl_commands = 27;
+pub type dcbnl_commands = ::core::ffi::c_uint;
+pub const DCB_ATTR_UNDEFINED: dcbnl_attrs = 0;
+pub const DCB_ATTR_IFNAME: dcbnl_attrs = 1;
+pub const DCB_ATTR_STATE: dcbnl_attrs = 2;
+pub const DCB_ATTR_PFC_STATE: dcbnl_attrs = 3;
+pub const DCB_ATTR_PFC_CFG: dcbnl_attrs = 4;
+pub const DCB_ATTR_NUM_TC: dcbnl_attrs = 5;
+pub const DCB_ATTR_PG_CFG: dcbnl_attrs = 6;
+pub const DCB_ATTR_SET_ALL: dcbnl_attrs = 7;
+pub const DCB_ATTR_PERM_HWADDR: dcbnl_attrs = 8;
+pub const DCB_ATTR_CAP: dcbnl_attrs = 9;
+pub const DCB_ATTR_NUMTCS: dcbnl_attrs = 10;
+pub const DCB_ATTR_BCN: dcbnl_attrs = 11;
+pub const DCB_ATTR_APP: dcbnl_attrs = 12;
+pub const DCB_ATTR_IEEE: dcbnl_attrs = 13;
+pub const DCB_ATTR_DCBX: dcbnl_attrs = 14;
+pub const DCB_ATTR_FEATCFG: dcbnl_attrs = 15;
+pub const DCB_ATTR_CEE: dcbnl_attrs = 16;
+pub const __DCB_ATTR_ENUM_MAX: dcbnl_attrs = 17;
+pub const DCB_ATTR_MAX: dcbnl_attrs = 16;
+pub type dcbnl_attrs = ::core::ffi::c_uint;
+pub const DCB_ATTR_IEEE_UNSPEC: ieee_attrs = 0;
+pub const DCB_ATTR_IEEE_ETS: ieee_attrs = 1;
+pub const DCB_ATTR_IEEE_PFC: ieee_attrs = 2;
+pub const DCB_ATTR_IEEE_APP_TABLE: ieee_attrs = 3;
+pub const DCB_ATTR_IEEE_PEER_ETS: ieee_attrs = 4;
+pub const DCB_ATTR_IEEE_PEER_PFC: ieee_attrs = 5;
+pub const DCB_ATTR_IEEE_PEER_APP: ieee_attrs = 6;
+pub const DCB_ATTR_IEEE_MAXRATE: ieee_attrs = 7;
+pub const DCB_ATTR_IEEE_QCN: ieee_attrs = 8;
+pub const DCB_ATTR_IEEE_QCN_STATS: ieee_attrs = 9;
+pub const DCB_ATTR_DCB_BUFFER: ieee_attrs = 10;
+pub const DCB_ATTR_DCB_APP_TRUST_TABLE: ieee_attrs = 11;
+pub const DCB_ATTR_DCB_REWR_TABLE: ieee_attrs = 12;
+pub const __DCB_ATTR_IEEE_MAX: ieee_attrs = 13;
+pub type ieee_attrs = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
 pub struct in6_addr {
     pub in6_u: in6_addr__bindgen_ty_1,
 }

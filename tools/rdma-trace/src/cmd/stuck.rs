@@ -3,7 +3,7 @@
 //! `rdma-trace stuck`.
 
 use crate::earlier::{Inquiry, Since};
-use crate::options::{Check, Input, Limits, Live, Only, Stalls};
+use crate::options::{Check, Excluded, Input, Limits, Live, Only, Stalls};
 use crate::output::{self, warn, Out, Tone};
 use crate::render::{self, json, packets, table::Table, text};
 use crate::watch::Watch;
@@ -32,6 +32,9 @@ pub struct Args {
 
     #[command(flatten)]
     live: Live,
+
+    #[command(flatten)]
+    excluded: Excluded,
 
     #[command(flatten)]
     input: Input,
@@ -70,6 +73,7 @@ fn start(args: &Args, limits: Limits) -> Result<Watch> {
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
+    args.excluded.apply()?;
     let limits = Limits {
         mode: Mode::Stuck,
         ..args.stalls.limits()

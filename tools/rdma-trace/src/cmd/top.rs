@@ -2,7 +2,7 @@
 
 //! `rdma-trace top`.
 
-use crate::options::{parse_positive_time, Check, Live, Only, Stalls};
+use crate::options::{parse_positive_time, Check, Excluded, Live, Only, Stalls};
 use crate::output::{self, wants_colour, Out, Stream, Tone};
 use crate::render::top::{Sort, View, HEADINGS};
 use crate::render::{self, json, packets, table::Table, text};
@@ -50,6 +50,9 @@ pub struct Args {
 
     #[command(flatten)]
     live: Live,
+
+    #[command(flatten)]
+    excluded: Excluded,
 
     #[command(flatten)]
     check: Check,
@@ -159,6 +162,7 @@ impl Top {
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
+    args.excluded.apply()?;
     let session = Watch::session(&args.only.sources(), &args.live)?;
     let mut watch = Watch::running(
         Some(session),

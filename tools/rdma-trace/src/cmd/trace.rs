@@ -175,7 +175,7 @@ impl Args {
 
     fn start(&self) -> Result<Watch> {
         if let Some(device) = &self.filters.device {
-            check_device(device, &devices::names(), "this host")?;
+            check_device(device, &devices::all_names(), "this host")?;
         }
         let mut session = self.trace_kernel()?;
         session.watch_programs(|format| {

@@ -36,10 +36,9 @@ pub struct Definer {
 }
 
 impl Definer {
-    /// The types of a module, and whether it is loadable.
-    fn types(&mut self, module: &'static str) -> Result<(&Btf, bool)> {
+    /// The types of a module.
+    fn types(&mut self, module: &'static str, loadable: bool) -> Result<&Btf> {
         let (base, own) = (Path::new(BTF).join("vmlinux"), Path::new(BTF).join(module));
-        let loadable = Path::new(&format!("/sys/module/{module}/initstate")).exists();
         ensure!(
             base.exists(),
             "the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)"
@@ -60,7 +59,7 @@ impl Definer {
                 free.insert(Btf::from_split_file(&own, kernel).with_context(|| unreadable(&own))?)
             }
         };
-        Ok((types, loadable))
+        Ok(types)
     }
 
     /// Defines the event unless it exists. Returns false if its module is not loaded.
@@ -70,14 +69,23 @@ impl Definer {
         if exists || !is_loaded(module) || is_changing(module) {
             return Ok(exists);
         }
-        let (types, loadable) = self.types(module)?;
+        let loadable = Path::new(&format!("/sys/module/{module}/initstate")).exists();
         let prefix = if loadable {
             format!("{module}:")
         } else {
             String::new()
         };
-        let line =
-            btf::definition(types, &prefix, probe).map_err(|e| anyhow!("in {module}, {e}"))?;
+        let line = if probe.reads_only_result() {
+            let (event, function, field) = (
+                probe.event.replace(':', "/"),
+                probe.function[0],
+                probe.fields[0].name,
+            );
+            format!("r:{event} {prefix}{function} {field}=$retval:s32")
+        } else {
+            let types = self.types(module, loadable)?;
+            btf::definition(types, &prefix, probe).map_err(|e| anyhow!("in {module}, {e}"))?
+        };
         match command(root, &line) {
             Ok(()) => Ok(true),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(true),
@@ -86,6 +94,12 @@ impl Definer {
             }
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 bail!("kprobes are not permitted, as under lockdown")
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!(
+                    "in {module}, there is no function {}",
+                    probe.function.join(" or ")
+                )
             }
             Err(error) => bail!("the kernel refused the kprobe {}: {error}", probe.event),
         }

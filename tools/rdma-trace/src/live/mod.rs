@@ -17,7 +17,9 @@ pub use events::{Filters, Selection};
 pub use sampling::Sampling;
 pub use tracing::{enter_kernel, is_from_programs, Stream, Tracing};
 
+use crate::options::Live;
 use crate::output::warn;
+use crate::sys;
 use anyhow::{Context, Result};
 use events::Events;
 use health::{Losses, Total};
@@ -35,11 +37,24 @@ use trace_dat::{Format, Formats, Layout, Pages};
 use tracefs::Instance;
 use uevents::Uevents;
 
-/// The buffers of all CPUs together by default, and the bounds for each.
-const BUFFERS: u64 = 64 << 20;
-const BUFFER_BOUNDS: (u64, u64) = (1 << 20, 8 << 20);
 /// How often the events are checked without a uevent, which a container may not get.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The default size of each CPU's buffer. They take 64 MiB together, and beyond 64 CPUs up to
+/// twice that. The light mode's take 16 MiB at most.
+fn buffer_size(cpus: usize, is_light: bool) -> u64 {
+    let share = |all: u64| all / cpus.max(1) as u64;
+    match is_light {
+        true => share(16 << 20).min(256 << 10),
+        false => share(64 << 20)
+            .clamp(1 << 20, 8 << 20)
+            .min(share(128 << 20)),
+    }
+}
+
+fn is_online(cpu: u32) -> bool {
+    Path::new(&format!("/sys/devices/system/cpu/cpu{cpu}/topology")).exists()
+}
 
 /// What tracing needs before events are chosen. The module is used if it is loaded.
 pub struct Kernel {
@@ -130,25 +145,23 @@ pub struct Session {
 
 impl Session {
     /// Enables the events. Nothing is traced before [`Session::switch`].
-    fn new(
-        kernel: Kernel,
-        instance: Instance,
-        selection: Selection,
-        buffer: Option<u64>,
-    ) -> Result<Self> {
+    fn new(kernel: Kernel, instance: Instance, selection: Selection, live: &Live) -> Result<Self> {
         let cpus = names_in(instance.path.join("per_cpu"));
         let cpus = cpus
             .iter()
             .filter_map(|cpu| cpu.strip_prefix("cpu")?.parse().ok());
         let cpus: Vec<u32> = cpus.collect();
-        let share = (BUFFERS / cpus.len().max(1) as u64).clamp(BUFFER_BOUNDS.0, BUFFER_BOUNDS.1);
+        let share = buffer_size(
+            cpus.iter().filter(|&&cpu| is_online(cpu)).count(),
+            live.is_light,
+        );
         instance.write("tracing_on", "0")?;
         instance.write("trace_clock", "mono")?;
         instance.write("buffer_percent", "10")?;
         instance
             .write(
                 "buffer_size_kb",
-                &(buffer.unwrap_or(share) >> 10).to_string(),
+                &(live.buffer_size.unwrap_or(share) >> 10).to_string(),
             )
             .context("there is no memory for the ring buffer: lower --buffer-size")?;
 
@@ -187,6 +200,7 @@ impl Session {
     }
 
     pub fn open_pipes(&mut self) -> Result<Vec<(u32, Layout, Pipe)>> {
+        sys::allow_many_files();
         let mut pipes = Vec::new();
         for &cpu in &self.cpus {
             let path = format!("per_cpu/cpu{cpu}/trace_pipe_raw");
@@ -195,7 +209,7 @@ impl Session {
             let file = rustix::fs::open(&path, flags, Mode::empty());
             let file = Rc::new(file.with_context(|| format!("cannot open {}", path.display()))?);
             // The pipe of an offline CPU would end every wait at once.
-            if Path::new(&format!("/sys/devices/system/cpu/cpu{cpu}/topology")).exists() {
+            if is_online(cpu) {
                 self.pipes.push(file.clone());
             }
             let pipe = Pipe {
@@ -337,5 +351,20 @@ impl Session {
             let sentence = "The module's own losses are unknown: debugfs is not mounted.";
             sample.blind.push(sentence.into());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_buffers_are_bounded_at_any_number_of_cpus() {
+        let megabytes = |is_light| {
+            [2, 64, 384, 1024]
+                .map(|cpus| (cpus as u64 * super::buffer_size(cpus, is_light)).div_ceil(1 << 20))
+        };
+        assert_eq!(
+            [false, true].map(megabytes),
+            [[16, 64, 128, 128], [1, 16, 16, 16]]
+        );
     }
 }

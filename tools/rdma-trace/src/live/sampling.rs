@@ -5,13 +5,13 @@
 
 use crate::sys;
 use rdma_trace_host::sample::Sample;
-use rdma_trace_host::Sampler;
+use rdma_trace_host::{devices::Budget, Sampler};
 use std::sync::mpsc::{channel, Receiver, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long the first and the last sample are waited for.
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// Sampling pauses for this many times as long as it took, if that is longer than the interval.
+/// Sampling pauses for this many times as long as it kept a processor busy, if that is longer than the interval.
 const PAUSE_FACTOR: u32 = 10;
 const MAX_PAUSE: Duration = Duration::from_secs(10);
 
@@ -24,19 +24,26 @@ pub struct Sampling {
 
 impl Sampling {
     pub fn start(interval: Duration) -> Self {
-        Self::with_probes(interval, rdma_trace_analysis::subsystems::probes())
+        Self::with_probes(
+            interval,
+            rdma_trace_analysis::subsystems::probes(),
+            Budget::Full,
+        )
     }
 
-    pub fn with_probes(interval: Duration, probes: Vec<Box<dyn rdma_trace_host::Probe>>) -> Self {
+    pub fn with_probes(
+        interval: Duration,
+        probes: Vec<Box<dyn rdma_trace_host::Probe>>,
+        budget: Budget,
+    ) -> Self {
         let ((requests, asked), (taken, samples)) = (channel(), channel());
         std::thread::spawn(move || {
-            let (mut sampler, mut request) = (Sampler::new(probes), Some(false));
+            let (mut sampler, mut request) = (Sampler::new(probes, budget), Some(false));
             loop {
-                let started = Instant::now();
                 let mut sample = sampler.sample(sys::now(), request.is_some());
                 sample.last = request == Some(true);
                 // The first also pays for cold caches.
-                let rest = started.elapsed() * PAUSE_FACTOR * u32::from(request.is_none());
+                let rest = sampler.cost * PAUSE_FACTOR * u32::from(request.is_none());
                 if taken.send(sample).is_err() || request == Some(true) {
                     return;
                 }

@@ -12,6 +12,7 @@ use crate::output::warn;
 use crate::sys;
 use anyhow::Result;
 use rdma_trace_analysis::{light, subsystems};
+use rdma_trace_host::devices::Budget;
 use rdma_trace_host::sample::Caller;
 use rdma_trace_host::{sample::Sample, Probe};
 use rdma_trace_programs::{JobId, Programs, Reader, Want};
@@ -25,9 +26,7 @@ use trace_dat::{Format, Formats, Layout, Pages};
 
 /// The lowest id that is given to a format of our own. The kernel's fixed ones are below it.
 const FIRST_ID: u16 = 100;
-/// The light mode's buffer for each CPU.
-const LIGHT_BUFFER: u64 = 256 << 10;
-/// How often it looks for the changes that no uevent has told of.
+/// How often the light mode looks for the changes that no uevent has told of.
 const LIGHT_CHECKS: Duration = Duration::from_secs(10);
 
 /// The pages of one CPU.
@@ -98,7 +97,7 @@ impl Tracing {
         selection: Selection,
         live: &Live,
     ) -> Result<Self> {
-        let session = Session::new(kernel, instance, selection, live.buffer_size)?;
+        let session = Session::new(kernel, instance, selection, live)?;
         Self::new(Some(session))
     }
 
@@ -110,7 +109,7 @@ impl Tracing {
     /// Traces the light mode's rare events.
     pub fn light(live: &Live) -> Result<Self> {
         let live = Live {
-            buffer_size: live.buffer_size.or(Some(LIGHT_BUFFER)),
+            is_light: true,
             ..*live
         };
         let mut tracing = Self::selected(Selection::fixed(light::events()), &live)?;
@@ -122,6 +121,14 @@ impl Tracing {
             programs.borrow_mut().be_light();
         }
         Ok(tracing)
+    }
+
+    pub fn budget(&self) -> Budget {
+        if self.is_light {
+            Budget::Light
+        } else {
+            Budget::Full
+        }
     }
 
     /// The subsystems' samplers that go with its events.

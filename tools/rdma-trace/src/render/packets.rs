@@ -44,12 +44,13 @@ pub fn cells(row: &Packets, as_rates: bool) -> [String; 6] {
         false => (row.packets, row.bytes),
     };
     let known = |cell: Option<String>| cell.unwrap_or("-".into());
+    let count = |count| format!("{}{}", if row.at_least { ">=" } else { "" }, number(count));
     let title = row.connection.title();
     let container = row.cgroup.as_deref().and_then(container);
     [
         container.map_or(title.clone(), |container| format!("{title} in {container}")),
-        number(packets[0]),
-        number(packets[1]),
+        count(packets[0]),
+        count(packets[1]),
         known(bytes.map(|[sent, received]| units::bytes(sent.saturating_add(received)))),
         known(row.errors.map(number)),
         known(row.still_ns.filter(|&ns| ns > 0).map(units::duration)),

@@ -68,8 +68,28 @@ pub static LINES: &[&Schema] = &[
         keys: &[
             ("packets bytes", "The pairs for the time watched. Only some devices count bytes, and otherwise that is null."),
             ("packets_per_s bytes_per_s", "The same between the last two samples."),
+            ("at_least", "Whether a QP's may be higher, as its device was so fast that a sequence number may have gone round between two samples."),
             ("errors", "By how much a device's counters of trouble rose, or null."),
             ("still_ns cgroup", "For how long a QP has not moved, and its process's cgroup, or null."),
+        ],
+    },
+    &Schema {
+        name: "inventory",
+        meaning: "What a host is made of, from ``report``. Older recordings have none.",
+        keys: &[
+            ("facts", "The ``kernel``, the recorder's ``memlock``, and the lowest ``memlock of jobs``, as texts."),
+            ("ports", "For each ``model``: the ``devices`` of its ports, and in ``facts`` how many ports have each ``driver``, ``firmware``, ``rate``, ``PCIe``, ``MTU``, ``GIDs``, ``PFC``, ``pause`` and ``FEC``."),
+            ("excluded", "The devices that ``--exclude-device`` left alone."),
+        ],
+    },
+    &Schema {
+        name: "difference",
+        meaning: "A fact in which a host differs from most of those with the same models of adapter, from ``report``. \
+                  The hosts that are in an incident come first.",
+        keys: &[
+            ("fact value", "Its name, and what this host has."),
+            ("usual hosts", "What most have, and how many those are."),
+            ("in_incident", "Whether the host has a finding."),
         ],
     },
     &Schema {

@@ -6,7 +6,7 @@ use super::incident::{self, Incident};
 use super::table::Table;
 use crate::output::{warn, Out, Tone};
 use crate::watch::Watch;
-use rdma_trace_analysis::{units, Coverage, Mark, Report, Severity, Verdict};
+use rdma_trace_analysis::{inventory, units, Coverage, Mark, Report, Severity, Verdict};
 use std::cmp::Reverse;
 use std::io;
 
@@ -114,6 +114,21 @@ pub fn some_findings(out: &mut Out, reports: &[Report], most: Option<usize>) -> 
     } else {
         out.end_line()
     }
+}
+
+/// The first `most` hosts that differ from their like.
+pub fn differences(out: &mut Out, reports: &[Report], most: usize) -> io::Result<()> {
+    let all = Vec::from_iter(inventory::sentences(&inventory::differences(reports)));
+    all.iter()
+        .take(most)
+        .try_for_each(|sentence| out.paragraph("", Tone::Caution, sentence))?;
+    if let more @ 1.. = all.len().saturating_sub(most) {
+        out.line(
+            Tone::Faint,
+            &format!("And {}: see --all.", units::count(more as u64, "more host")),
+        )?;
+    }
+    all.first().map_or(Ok(()), |_| out.end_line())
 }
 
 /// At most `most` connections: those in trouble, then the busiest.

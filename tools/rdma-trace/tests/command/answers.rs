@@ -135,6 +135,8 @@ answers! {
     nvme_two_transports: "healthy", [], [];
     rank_beside_its_peer: "healthy", [], [];
     rping_healthy: "healthy", [], [];
+    rds_write_unanswered: "problems", ["stall fabric_or_peer no_answer"], ["RDMA operation has waited"];
+    link_flapping: "problems", ["link_flapping fabric link_flapping", "> link_down", "> qp_error_state"], ["by 4 in about", "keeps going down"];
     // Setting up.
     cm_bind_without_device: "problems", ["setup_failed this_host not_an_rdma_address"], ["192.0.2.1:7174", "No RDMA device is on the interface", "rping[278] exited"];
     cm_mount_no_device: "problems", ["connect_failed this_host no_device_on_route"], ["No RDMA device is on the route to 192.0.2.2 (plain)"];

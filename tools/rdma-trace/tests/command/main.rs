@@ -4,6 +4,7 @@
 //!
 //! A test that needs a program such as trace-cmd is ignored by `make check`, and run by `make test`.
 
+mod adapters;
 mod answers;
 mod damage;
 mod formats;

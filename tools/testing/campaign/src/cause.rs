@@ -30,6 +30,7 @@ const OPEN: &[&str] = &[
     "peer_timed_out",
     "program_failed",
     "retransmitting",
+    "dead_peer",
     "retries_exceeded",
     "server_not_answering",
     "shared_peer",

@@ -80,6 +80,29 @@ impl Cluster<'_> {
         which(meter).go_on(self.qp(at).standstill.0, self.views[at.0].now)
     }
 
+    /// Whether its device has kept retransmitting since any of its queue pairs last advanced.
+    fn resends_in_vain(&self, at: At) -> bool {
+        let device = self.device(self.device_of(at));
+        device.meter.timeouts.go_on(
+            self.qp(at).standstill.0.max(device.advanced),
+            self.views[at.0].now,
+        )
+    }
+
+    /// The same, and it has no traffic out of view that this could belong to.
+    fn is_all_that_resends(&self, at: At) -> bool {
+        let device = self.device(self.device_of(at));
+        self.resends_in_vain(at)
+            && device.is_complete
+            && !device.meter.is_busy()
+            && !device.has_unseen_users
+    }
+
+    /// Whether its device has timed out at all while it stood still. NCCL's QPs do that every 4.3 s.
+    fn has_timed_out(&self, at: At) -> bool {
+        self.device(self.device_of(at)).meter.timeouts.last() > self.qp(at).standstill.0
+    }
+
     /// How its program waits for its send CQ or its receive CQ at present, and since when.
     pub(super) fn waits(&self, at: At, is_receive: bool) -> Option<(Waits, u64)> {
         let messages = self.qp(at).messages.as_ref()?;
@@ -120,7 +143,7 @@ impl Cluster<'_> {
         let recorded =
             device.and_then(|(host, index)| self.views[host].departure(index, qp.peer_qpn));
         let departure = qp.departure.as_deref().or(recorded);
-        let is_sending = self.rises(at, |meter| meter.timeouts) || qp.has_failed;
+        let is_sending = self.is_all_that_resends(at) || qp.has_failed;
         let is_waiting =
             self.waits(at, true).is_some() || departure.is_none_or(|gone| !gone.orderly);
         // A recording that ended before this one began may be of a time before the job.
@@ -157,7 +180,10 @@ impl Cluster<'_> {
         let is_refused =
             self.rises(at, |meter| meter.refused) || self.rises(peer, |meter| meter.refusing);
         let trouble = match packets {
-            0 if resends && !own.has_failed && self.rises(peer, |meter| meter.duplicates) => {
+            0 if self.is_all_that_resends(at)
+                && !own.has_failed
+                && self.rises(peer, |meter| meter.duplicates) =>
+            {
                 Trouble::Unacknowledged
             }
             0 => return None,
@@ -165,7 +191,9 @@ impl Cluster<'_> {
             // Both failed for a reason that their sequence numbers do not show.
             _ if theirs.has_failed => return None,
             _ if is_refused && !own.has_failed => Trouble::NoBuffer,
-            _ if resends || (is_sure && self.are_still_together(at, peer)) => {
+            _ if resends
+                || ((is_sure || self.has_timed_out(at)) && self.are_still_together(at, peer)) =>
+            {
                 Trouble::Undelivered(packets)
             }
             _ => return None,
@@ -237,7 +265,9 @@ impl Cluster<'_> {
         let mut by_device = HashMap::<_, Vec<_>>::default();
         for (at, peer) in self.all() {
             let (device, now) = (self.device_of(at), self.views[at.0].now);
-            if self.device(device).meter.timeouts.go_on(0, now) && !explained.contains(&device) {
+            let resends = self.device(device).meter.timeouts.go_on(0, now);
+            let is_suspect = resends || matches!(peer, Peer::Behind(_)) && self.has_timed_out(at);
+            if is_suspect && !explained.contains(&device) && !self.qp(at).is_idle_loop() {
                 by_device.entry(device).or_default().push((at, peer));
             }
         }
@@ -250,16 +280,7 @@ impl Cluster<'_> {
     }
 
     fn resender(&self, mut qps: Vec<(At, Peer)>) -> Option<Fault> {
-        qps.retain(|&(at, _)| !self.qp(at).has_failed);
-        let last_sent = |&(at, _): &(At, Peer)| {
-            self.qp(at)
-                .flow
-                .filter(|flow| flow.packets[0] > 0)
-                .map(|flow| flow.since[0])
-        };
-        let (host, device) = self.device_of(qps.first()?.0);
-        let (meter, view) = (&self.device((host, device)).meter, self.views[host]);
-        let advanced = qps.iter().filter_map(last_sent).max().unwrap_or(0);
+        qps.retain(|&(at, peer)| !self.qp(at).has_failed || matches!(peer, Peer::Behind(_)));
         // The strongest sign first. The ends of a pair that agree have nothing to send again.
         let sign = |&(at, peer): &(At, Peer)| {
             let (qp, flow) = (self.qp(at), self.qp(at).flow);
@@ -269,7 +290,7 @@ impl Cluster<'_> {
                 .is_some_and(|messages| messages.outstanding.is_some());
             let went_back = flow.is_some_and(|flow| flow.went_back);
             (
-                went_back,
+                went_back || matches!(peer, Peer::Behind(_)),
                 is_late,
                 !matches!(peer, Peer::Found(..)),
                 flow.is_some_and(|flow| flow.has_moved()),
@@ -281,7 +302,9 @@ impl Cluster<'_> {
             .iter()
             .all(|&(at, peer)| peer != Peer::Unsought && self.qp(at).flow.is_some());
         let (at, peer) = qps[0];
-        (is_stuck && (strongest.0 || meter.timeouts.go_on(advanced, view.now))).then(|| Fault {
+        // Without a sign of its own it may be idle, unless nothing else can be what is resent.
+        let goes_on = strongest.1 && self.resends_in_vain(at) || self.is_all_that_resends(at);
+        (is_stuck && (strongest.0 || goes_on)).then(|| Fault {
             at,
             peer: match peer {
                 Peer::Found(peer, _) => Some(peer),

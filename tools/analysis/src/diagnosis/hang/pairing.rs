@@ -15,7 +15,7 @@ const MAX_CANDIDATES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Peer {
-    /// It moves or is the kernel's, and so was not looked for.
+    /// It moves, is the kernel's or is its own peer, and so was not looked for.
     Unsought,
     /// With whether an address confirms it.
     Found(At, bool),
@@ -23,6 +23,8 @@ pub(super) enum Peer {
     Missing(At),
     /// Its peer exists, and is not connected or cannot be told from others.
     Unclear,
+    /// Several may be its peer, and each of them lacks at least this many of its packets.
+    Behind(u32),
     /// No recording has its peer.
     Elsewhere,
 }
@@ -109,7 +111,7 @@ impl<'a> Cluster<'a> {
 
     fn at_address(&self, at: At, by_address: &HashMap<Address, Vec<At>>) -> Peer {
         let qp = self.qp(at);
-        if qp.process.is_none() || !self.views[at.0].is_still(qp) {
+        if qp.process.is_none() || !self.views[at.0].is_still(qp) || qp.is_idle_loop() {
             return Peer::Unsought;
         }
         let devices = qp
@@ -133,7 +135,7 @@ impl<'a> Cluster<'a> {
             .filter(|&peer| self.may_name(peer, at));
         let is_unclear = |&(host, device): &At| {
             let view = self.views[host];
-            !view.is_complete
+            !view.devices[device].is_complete
                 || view
                     .unconnected
                     .binary_search(&(device, qp.peer_qpn))
@@ -182,11 +184,20 @@ impl<'a> Cluster<'a> {
             };
             let mut ranked: Vec<_> = nearby.filter_map(rank).collect();
             ranked.sort_unstable();
-            match ranked[..] {
-                [] => None,
-                [a, b, ..] if (a.0, a.1) == (b.0, b.1) => Some(Peer::Unclear),
-                [(unconfirmed, _, other), ..] => Some(Peer::Found(other, !unconfirmed)),
-            }
+            let missing = ranked
+                .iter()
+                .filter_map(|&(_, _, other)| self.in_flight(at, other))
+                .min()?;
+            let otherwise = if missing > 0 {
+                Peer::Behind(missing)
+            } else {
+                Peer::Unclear
+            };
+            let best = match ranked[..] {
+                [a, b, ..] if (a.0, a.1) == (b.0, b.1) => otherwise,
+                _ => Peer::Found(ranked[0].2, !ranked[0].0),
+            };
+            Some((best, otherwise))
         };
         let unaddressed = open
             .iter()
@@ -195,13 +206,13 @@ impl<'a> Cluster<'a> {
         let best: Vec<_> = unaddressed
             .filter_map(|at| Some((at, nearest(at)?)))
             .collect();
-        for &(at, peer) in &best {
+        for &(at, (peer, _)) in &best {
             self.peers[at.0][at.1] = peer;
         }
-        for (at, peer) in best {
+        for (at, (peer, otherwise)) in best {
             if let Peer::Found(other, false) = peer {
                 if self.peers[other.0][other.1] != Peer::Found(at, false) {
-                    self.peers[at.0][at.1] = Peer::Unclear;
+                    self.peers[at.0][at.1] = otherwise;
                 }
             }
         }

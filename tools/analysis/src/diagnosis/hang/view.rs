@@ -7,7 +7,7 @@ use crate::model::{
     Address, Connection, Departure, Flow, Kind, Life, Messages, Meter, Model, Owner,
 };
 use crate::units::SECOND;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Device {
@@ -17,6 +17,12 @@ pub(crate) struct Device {
     pub is_down: bool,
     /// Whether it would count a packet that it sends again.
     pub counts_retries: bool,
+    /// Whether a queue pair of its that is not here does not exist.
+    pub is_complete: bool,
+    /// Whether a process uses it whose connections are not in view, as with mlx5's DEVX.
+    pub has_unseen_users: bool,
+    /// When one of its queue pairs was last seen to have sent more.
+    pub advanced: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -51,12 +57,19 @@ pub(crate) struct Qp {
     pub departure: Option<Box<Departure>>,
 }
 
+impl Qp {
+    /// Whether it is connected to itself with nothing in flight, as NCCL's for flushing a GPU's memory is.
+    pub fn is_idle_loop(&self) -> bool {
+        self.qpn == self.peer_qpn
+            && self.to.is_none()
+            && self.flow.is_some_and(|flow| flow.psns[0] == flow.psns[1])
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct View {
     pub now: u64,
     pub stall_after: u64,
-    /// Whether a queue pair that is not here does not exist.
-    pub is_complete: bool,
     pub devices: Vec<Device>,
     pub processes: Vec<Process>,
     /// By device and number.
@@ -69,7 +82,7 @@ pub(crate) struct View {
 
 fn standstill(model: &Model, life: &Life) -> (u64, u64) {
     let by_events = life.start.max(life.last_done.1).max(life.last_received);
-    match life.flow.map(|flow| flow.standstill(model.host.psns_read)) {
+    match life.flow.map(|flow| flow.standstill()) {
         // What came before the first reading is known only from events.
         Some((_, end)) if life.is_traced() && !life.flow.is_some_and(|flow| flow.has_moved()) => {
             (by_events.min(end), end)
@@ -100,7 +113,6 @@ impl View {
         let mut view = Self {
             now: model.now,
             stall_after,
-            is_complete: host.has_all_qps && model.coverage.untracked == 0,
             ..Self::default()
         };
         for device in &host.devices {
@@ -111,6 +123,12 @@ impl View {
         let mut processes = HashMap::default();
         for life in model.lives.current() {
             view.add(model, life, &mut processes);
+        }
+        let owner = |qp: &Qp| Some((qp.device, view.process_of(qp)?.state.pid));
+        let seen = HashSet::from_iter(view.qps.iter().filter_map(owner));
+        for (name, _, pid) in &host.users {
+            let device = view.device(model, name);
+            view.devices[device].has_unseen_users |= !seen.contains(&(device, *pid));
         }
         view.qps.sort_by_key(|qp| (qp.device, qp.qpn));
         view.qps.shrink_to_fit();
@@ -150,6 +168,11 @@ impl View {
                 meter: host.meters.get(name).copied().unwrap_or_default(),
                 is_down: host.down.iter().any(|down| down == name),
                 counts_retries: !host.silent.contains_key(&format!("counters:{name}")),
+                is_complete: host.has_all_qps
+                    && model.coverage.untracked == 0
+                    && host.shows_all_qps_of(name),
+                has_unseen_users: false,
+                advanced: 0,
             });
             self.devices.len() - 1
         })
@@ -176,6 +199,11 @@ impl View {
             Address::parse(&qp.local).filter(|own| !self.devices[device].addresses.contains(own));
         self.devices[device].addresses.extend(own);
         let standstill = standstill(model, life);
+        let sent = life
+            .flow
+            .filter(|flow| flow.packets[0] > 0 && !life.has_failed)
+            .map_or(0, |flow| flow.since[0]);
+        self.devices[device].advanced = self.devices[device].advanced.max(sent);
         let process = qp.pid.map(|pid| {
             let index = *processes.entry(pid).or_insert_with(|| {
                 let unknown = Owner {

@@ -267,8 +267,20 @@ impl Cluster<'_> {
                         units::list(others.iter().map(suspect))
                     )
                 });
-                Account::new(&STALL, NotAcknowledged, clause)
-                    .evidence([still].into_iter().chain(resends).chain(others))
+                let (cause, missing): (Cause, _) = match self.peers[at.0][at.1] {
+                    Peer::Behind(packets) => {
+                        let packets = count(packets.into(), "packet");
+                        (PacketsDropped.into(), Some(format!("None of the QPs that may be its peer has received its last {packets}.")))
+                    }
+                    _ => (NotAcknowledged.into(), None),
+                };
+                Account::new(&STALL, cause, clause).evidence(
+                    missing
+                        .into_iter()
+                        .chain([still])
+                        .chain(resends)
+                        .chain(others),
+                )
             }
         }
     }

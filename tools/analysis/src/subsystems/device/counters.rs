@@ -2,12 +2,17 @@
 
 //! What the rise of a device's error counters means. A counter belongs to no one connection.
 
-use crate::catalogue::{FindingKind, RECEIVER_NOT_READY, UNEXPLAINED};
-use crate::cause::causes;
-use crate::diagnosis::Node;
-use crate::model::{Anomaly, Life, Model, ECHO_WINDOW};
+use super::adapters::{ADAPTER_DEGRADED, ADAPTER_FAILED};
+use super::changes::{LinkDown, LINK_DOWN};
+use super::gauges::{counts_packets, Rise};
+use crate::catalogue::{
+    FindingKind, COMPLETION_ERROR, RECEIVER_NOT_READY, RETRY_EXCEEDED, STALL, UNEXPLAINED,
+};
+use crate::cause::{causes, Cause};
+use crate::diagnosis::{statuses::DeviceFailed, Node};
+use crate::model::{Anomaly, AnomalyKind, Life, Meter, Model, ECHO_WINDOW, LONGEST_RETRY};
 use crate::units::{self, duration, number};
-use rdma_trace_host::counters::Trouble;
+use rdma_trace_host::counters::{Limit, Trouble};
 
 /// A counter that rose in this many samples kept rising.
 const SUSTAINED: u64 = 3;
@@ -15,15 +20,17 @@ const SUSTAINED: u64 = 3;
 const BUSY: u64 = 50;
 /// A loss slows the traffic that shows it, so it is not over until none was seen for this long.
 const LOSS_GAP: u64 = 5 * units::SECOND;
+/// This many errors are no stray ones, though they all came at one time.
+const BURST: u64 = 1000;
 
 causes! { here, peer;
-    /// A device's counters of missing or damaged packets kept rising.
+    /// A device kept losing more than one packet in 10,000.
     PacketLoss = "packet_loss" at Fabric as LOSS;
     says "Packets are being lost on the way, and retransmitted.";
     cure "Look for drops, pause frames and errors on the device's port on {here} and on each \
           switch port of the path: ethtool -S, or perfquery.";
 
-    /// A device's counters of missing or damaged packets rose only for a moment.
+    /// A device lost more than one packet in 10,000, but only for a moment.
     BriefLoss = "brief_loss" at Fabric as SIGN.following(Behind::Wire);
     says "Packets were lost on the way, and retransmitted.";
     cure "If it happens again, look for drops and errors on the ports of the path: ethtool -S, or \
@@ -39,6 +46,50 @@ causes! { here, peer;
     LateAcknowledgement = "late_acknowledgement" at FabricOrPeer as SIGN;
     says "An acknowledgement was late. No packet was seen to be lost.";
     cure "";
+
+    /// A device's QPs used up their retries, or it kept timing out while it received nothing at all.
+    DeadPeer = "dead_peer" at FabricOrPeer as RETRANSMISSION;
+    says "A peer does not answer: it has failed, or a link on the way to it is dead.";
+    cure "Record all of the job's hosts and give the files to report, or run rdma-trace doctor on \
+          each, to find the host or the link.";
+
+    /// A port received damaged symbols or packets more often than a sound link does, or its link had
+    /// to be trained anew several times.
+    BadSignal = "bad_signal" at Fabric as REMOVAL;
+    says "The link's signal is bad, so packets are damaged on the way in.";
+    cure "Clean and reseat, or replace, the cable and the transceivers of that port of {here}. \
+          mlxlink or ethtool -m shows their levels.";
+
+    /// A port's link went down three times or more, with less than an hour from each to the next.
+    LinkFlapping = "link_flapping" at Fabric as REMOVAL;
+    says "The link keeps going down and coming back.";
+    cure "Reseat or replace the cable and the transceivers of that port of {here}, and read its \
+          switch port's log.";
+
+    /// A port got a pause frame for every ten packets that it sent, or on InfiniBand waited for
+    /// credits a thousand ticks for each.
+    PortPaused = "port_paused" at Fabric as CHANGE;
+    says "The switch keeps the port from sending: the fabric behind it is congested, or a host \
+          there sends a storm of pause frames.";
+    cure "Follow the pause frames or the waits for credit from that switch port to where they \
+          begin. On Ethernet, turn on the switches' PFC watchdog, and check ECN.";
+
+    /// An adapter dropped more than one in 10,000 of the packets that it received, or kept asking its
+    /// switch to pause.
+    ReceiverOverrun = "receiver_overrun" at ThisHost as CHANGE;
+    says "The adapter cannot take packets as fast as they come.";
+    cure "Check the adapter's PCIe link and flow control on {here} with rdma-trace doctor, and \
+          then whether its memory is on another NUMA node or behind an IOMMU.";
+
+    /// An adapter's PCIe link corrected more errors than its standard allows.
+    PcieErrors = "pcie_errors" at ThisHost as BOTTLENECK;
+    says "Its PCIe link keeps correcting errors, and each costs a replay.";
+    cure "Reseat the adapter and its riser in {here}. lspci -vv shows which errors they are.";
+
+    /// A device counted a request that failed, of a program that was not traced.
+    RequestFailed = "request_failed" at Unknown as SIGN;
+    says "A request of some program failed, which breaks its QP.";
+    cure "Read the programs' messages on {here} from that time, or run them under rdma-trace record.";
 
     /// The host's own network stack or interface refused packets of a Soft-RoCE device.
     PacketsUnsent
@@ -83,8 +134,8 @@ pub static PACKETS_UNSENT: FindingKind = FindingKind::new(
 
 pub static PACKET_LOSS: FindingKind = FindingKind::new(
     "packet_loss",
-    "A device's counters show lost, damaged or resent packets. A note for a passing timeout with \
-     no sign of loss.",
+    "A device's counters show more lost or retransmitted packets than `a healthy fabric has \
+     <adapters.rst>`_. A note if that passed in a moment.",
 );
 pub static CONGESTION: FindingKind = FindingKind::new(
     "congestion",
@@ -92,28 +143,49 @@ pub static CONGESTION: FindingKind = FindingKind::new(
 )
 .needing_hardware();
 
-/// How far a counter has risen in one episode.
-pub struct Rise {
-    pub trouble: Trouble,
-    /// The last sample before it began.
-    pub since: u64,
-    /// The device's packets, or in format 1 its traced requests, in the same samples.
-    pub work: u64,
-}
+pub static PORT_PAUSED: FindingKind = FindingKind::new(
+    "port_paused",
+    "Flow control keeps a port from sending for most of the time.",
+)
+.needing_hardware();
+pub static OVERRUN: FindingKind = FindingKind::new(
+    "receiver_overrun",
+    "An adapter cannot take the packets that it receives.",
+)
+.needing_hardware();
+pub static BAD_SIGNAL: FindingKind =
+    FindingKind::new("bad_signal", "A port's link damages symbols or packets.").needing_hardware();
+pub static LINK_FLAPPING: FindingKind = FindingKind::new(
+    "link_flapping",
+    "A port's link keeps going down and coming back.",
+);
 
 pub type Risen<'a> = (&'a Anomaly, &'a Rise);
 
-pub fn describe(anomaly: &Anomaly) -> String {
+/// Such as `1.2% of its packets`, if `count` of this trouble can be taken for a share of them.
+pub fn share(trouble: Trouble, count: u64, packets: u64) -> Option<String> {
+    let is_share = matches!(trouble.limit(), Limit::Share { .. }) && trouble != Trouble::NoCredit;
+    (is_share && count <= packets).then(|| {
+        format!(
+            "{} of its packets",
+            units::percent(count as f64 / packets as f64)
+        )
+    })
+}
+
+pub fn describe(anomaly: &Anomaly, rise: &Rise) -> String {
     let (name, device, by) = (
         &anomaly.code,
         &anomaly.connection().name,
-        number(anomaly.amount),
+        number(rise.amount),
     );
-    match anomaly.count {
-        1 => format!("The counter {name} of {device} rose by {by}."),
+    let share = share(rise.trouble, rise.amount, rise.packets)
+        .map_or(String::new(), |share| format!(", which is {share}"));
+    match rise.samples {
+        1 => format!("The counter {name} of {device} rose by {by}{share}."),
         _ => {
-            let span = duration(anomaly.end - anomaly.start);
-            format!("The counter {name} of {device} kept rising, by {by} in about {span}.")
+            let span = duration(anomaly.end - rise.first);
+            format!("The counter {name} of {device} kept rising, by {by} in about {span}{share}.")
         }
     }
 }
@@ -137,29 +209,50 @@ fn is_refusal(rise: &Rise) -> bool {
     matches!(rise.trouble, Trouble::PeerNotReady | Trouble::NotReady)
 }
 
+fn is_loss(rise: &Rise) -> bool {
+    matches!(
+        rise.trouble,
+        Trouble::Loss | Trouble::Resent | Trouble::Duplicate | Trouble::Timeout
+    ) && !rise.is_noise
+}
+
+/// Whether the link of the counter's device went down at about that time, which also damages symbols.
+fn went_down<'a>(
+    model: &Model,
+    anomaly: &Anomaly,
+    mut all: impl Iterator<Item = Risen<'a>>,
+) -> bool {
+    let is_near = |other: &Anomaly| {
+        other.connection().id == anomaly.connection().id && other.is_near(anomaly)
+    };
+    model
+        .anomalies
+        .of_kind(AnomalyKind::DeviceEvent)
+        .any(is_near)
+        || all.any(|(other, rise)| rise.trouble == Trouble::Flap && is_near(other))
+}
+
 /// Whether the refusals are few for the work that the device did.
 fn is_busy((anomaly, rise): Risen) -> bool {
     rise.work / BUSY > anomaly.amount
 }
 
 /// Loss comes in bursts, which show in several counters. From this rise on, and for as long as its
-/// device goes on losing or retransmitting: the samples in which this counter rose, and the end.
-fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (u64, u64) {
-    let (mut samples, mut end) = (0, first.end);
+/// device goes on losing or retransmitting: the samples in which this counter rose, the end, and
+/// whether it goes on.
+fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (u64, u64, bool) {
+    let (mut samples, mut end, mut active) = (0, first.end, false);
     for (anomaly, rise) in all.filter(|(anomaly, _)| {
         anomaly.connection().id == first.connection().id && anomaly.end >= first.start
     }) {
         if anomaly.start > end.saturating_add(LOSS_GAP) {
             break;
-        } else if matches!(
-            rise.trouble,
-            Trouble::Loss | Trouble::Link | Trouble::Timeout
-        ) {
-            end = end.max(anomaly.end);
+        } else if is_loss(rise) {
+            (end, active) = (end.max(anomaly.end), active || anomaly.ongoing);
             samples += anomaly.count * u64::from(anomaly.code == first.code);
         }
     }
-    (samples, end)
+    (samples, end, active)
 }
 
 /// `all` are the rises of every counter.
@@ -168,33 +261,81 @@ pub fn explain<'a>(
     (anomaly, rise): Risen,
     mut all: impl Iterator<Item = Risen<'a>> + Clone,
 ) -> Node {
-    let kept_rising = anomaly.count >= SUSTAINED;
-    let (losses, end) = spell(anomaly, all.clone());
+    let kept_rising = rise.samples >= SUSTAINED;
     // What was sent behind a refused packet is out of sequence, and is sent again.
     let follows_refusal = |(refusal, other): Risen| {
         is_refusal(other)
             && refusal.connection().id == anomaly.connection().id
             && anomaly.start >= refusal.start.saturating_sub(ECHO_WINDOW)
             && anomaly.end <= refusal.end.saturating_add(ECHO_WINDOW)
-            && (rise.trouble == Trouble::Timeout || anomaly.amount / 4 <= refusal.amount)
+            && (rise.trouble != Trouble::Loss || anomaly.amount / 4 <= refusal.amount)
+    };
+    let node = |kind, cause: Cause| Node::noticed(kind, anomaly, cause);
+    // It is told only as evidence of something else.
+    let stray = || Node {
+        is_background: true,
+        ..node(&UNEXPLAINED, UnknownCounter.into()).note()
+    };
+    let if_lasting = |kind, cause| {
+        if kept_rising {
+            node(kind, cause).warning()
+        } else {
+            stray()
+        }
     };
     let node = match rise.trouble {
-        Trouble::Loss | Trouble::Timeout if all.any(follows_refusal) => {
-            Node::noticed(&PACKET_LOSS, anomaly, BriefRefusal).note()
+        _ if rise.is_noise => stray(),
+        _ if is_loss(rise) && all.clone().any(follows_refusal) => {
+            node(&PACKET_LOSS, BriefRefusal.into()).note()
         }
-        Trouble::Loss | Trouble::Link if losses >= SUSTAINED => Node {
-            end,
-            ..Node::noticed(&PACKET_LOSS, anomaly, PacketLoss).warning()
+        Trouble::Loss => match spell(anomaly, all) {
+            (SUSTAINED.., end, active) => Node {
+                end,
+                active,
+                ..node(&PACKET_LOSS, PacketLoss.into()).warning()
+            },
+            _ if rise.amount >= BURST.max(rise.packets / 100) => {
+                node(&PACKET_LOSS, BriefLoss.into()).warning()
+            }
+            _ => node(&PACKET_LOSS, BriefLoss.into()).note(),
         },
-        Trouble::Loss | Trouble::Link => Node::noticed(&PACKET_LOSS, anomaly, BriefLoss).warning(),
-        Trouble::Timeout if kept_rising => {
-            Node::noticed(&PACKET_LOSS, anomaly, Retransmitting).warning()
+        Trouble::Timeout | Trouble::Resent if rise.is_unanswered => {
+            node(&STALL, DeadPeer.into()).evidence(["It received nothing meanwhile.".into()])
         }
-        Trouble::Timeout => Node::noticed(&PACKET_LOSS, anomaly, LateAcknowledgement).note(),
+        Trouble::Timeout | Trouble::Resent | Trouble::Duplicate => match kept_rising {
+            true => node(&PACKET_LOSS, Retransmitting.into()).warning(),
+            false => node(&PACKET_LOSS, LateAcknowledgement.into()).note(),
+        },
+        Trouble::GaveUp => node(&RETRY_EXCEEDED, DeadPeer.into()),
         Trouble::PeerNotReady | Trouble::NotReady => not_ready(model, (anomaly, rise)),
-        Trouble::Unsent => Node::noticed(&PACKETS_UNSENT, anomaly, PacketsUnsent),
-        Trouble::Congestion => Node::noticed(&CONGESTION, anomaly, Congested),
-        Trouble::Other => Node::noticed(&UNEXPLAINED, anomaly, UnknownCounter),
+        Trouble::Unsent => node(&PACKETS_UNSENT, PacketsUnsent.into()),
+        Trouble::Congestion => node(&CONGESTION, Congested.into()),
+        // InfiniBand's counter saturates within 20 s of this, and so within two readings of the light mode.
+        Trouble::NoCredit if anomaly.end.saturating_sub(rise.since) >= LOSS_GAP => {
+            node(&PORT_PAUSED, PortPaused.into()).warning()
+        }
+        Trouble::Paused | Trouble::NoCredit => if_lasting(&PORT_PAUSED, PortPaused.into()),
+        Trouble::Pausing | Trouble::Overrun => if_lasting(&OVERRUN, ReceiverOverrun.into()),
+        Trouble::Overflow => node(&OVERRUN, ReceiverOverrun.into()).warning(),
+        Trouble::Signal
+            if !kept_rising && (rise.amount < BURST || went_down(model, anomaly, all.by_ref())) =>
+        {
+            stray()
+        }
+        Trouble::Signal | Trouble::Retraining => node(&BAD_SIGNAL, BadSignal.into()).warning(),
+        Trouble::Flap if rise.amount >= SUSTAINED => node(&LINK_FLAPPING, LinkFlapping.into()),
+        // The port's state tells more.
+        Trouble::Flap if went_down(model, anomaly, std::iter::empty()) => stray(),
+        Trouble::Flap => Node {
+            active: false,
+            ..node(&LINK_DOWN, LinkDown.into())
+        },
+        Trouble::Bus if rise.samples > 1 => node(&ADAPTER_DEGRADED, PcieErrors.into()).warning(),
+        Trouble::Bus => stray(),
+        Trouble::Fatal => node(&ADAPTER_FAILED, DeviceFailed.into()),
+        Trouble::Failed => node(&COMPLETION_ERROR, RequestFailed.into()),
+        Trouble::Other if kept_rising => node(&UNEXPLAINED, UnknownCounter.into()).warning(),
+        Trouble::Other => node(&UNEXPLAINED, UnknownCounter.into()).note(),
     };
     Node {
         start: rise
@@ -217,6 +358,19 @@ fn not_ready(model: &Model, risen @ (anomaly, rise): Risen) -> Node {
     node.evidence([format!(
         "Connected on this device, and standing still: {suspects}."
     )])
+}
+
+/// A caveat for a device that has timed out once, and has heard nothing since.
+pub fn unanswered(model: &Model, device: &str, meter: &Meter) -> Option<String> {
+    let time = meter.timeouts.last();
+    let is_silent = meter.last_received < time
+        && (time + units::SECOND / 2..time + LONGEST_RETRY).contains(&model.now);
+    let is_connected = |life: &Life| {
+        life.end.is_none() && life.start < time && !life.has_failed && !model.is_bystander(life)
+    };
+    (is_silent && counts_packets(model, device) && super::on_device(model, device).any(is_connected)).then(|| {
+        format!("A QP of {device} timed out, and the device has received nothing since. If a link is dead, a longer watch will show it.")
+    })
 }
 
 /// A caveat for refusals that a busy device's counters cannot tell from one stuck sender's.

@@ -3,8 +3,10 @@
 //! Devices and ports: their events, their changes and their counters. These are often the cause
 //! of what the connections on them suffer.
 
+pub mod adapters;
 mod changes;
 mod counters;
+mod gauges;
 mod traffic;
 
 pub(crate) use changes::LinkDown;
@@ -18,15 +20,10 @@ use crate::model::{Anomaly, AnomalyKind, Connection, Details, Kind, Life, Model,
 use crate::subsystem::{on, Descriptor, Fact, Subsystem};
 use crate::units::{self, SECOND};
 use changes::{Difference, GID_CHANGE, PORT_ERR, REMOVAL};
-use counters::Rise;
 use foldhash::HashSet;
-use rdma_trace_host::counters::trouble;
+use gauges::{Gauges, Rise};
 use rdma_trace_host::sample::{Device, Sample};
 use std::collections::BTreeMap;
-
-/// A counter that has not risen for this long has stopped. The longest receiver-not-ready timer
-/// is 655 ms.
-const QUIET: u64 = 3 * SECOND / 2;
 
 const MAX_GIDS: usize = 4096;
 
@@ -42,15 +39,20 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         needed: |_| false,
     }],
     sampled: true,
-    probe: Some(|| Box::new(traffic::Sampler)),
-    light_probes: Some(|_| Vec::new()),
     findings: &[
         &changes::LINK_DOWN,
         &counters::PACKET_LOSS,
         &counters::PACKETS_UNSENT,
         &counters::CONGESTION,
+        &counters::PORT_PAUSED,
+        &counters::OVERRUN,
+        &counters::BAD_SIGNAL,
+        &counters::LINK_FLAPPING,
+        &adapters::ADAPTER_DEGRADED,
+        &adapters::ADAPTER_FAILED,
+        &adapters::COUNTER_SATURATED,
     ],
-    reasons: &[changes::REASONS, counters::REASONS],
+    reasons: &[adapters::REASONS, changes::REASONS, counters::REASONS],
     ..Descriptor::of::<Devices>("device")
 };
 
@@ -78,8 +80,12 @@ struct Devices {
     gids: HashSet<String>,
     differences: Details<Difference>,
     rises: Details<Rise>,
-    /// Those of the latest whole sample.
-    users: Vec<traffic::User>,
+    gauges: Gauges,
+    /// Those of the latest sample, and those that the anomalies tell of.
+    defects: Vec<adapters::Defect>,
+    noticed_defects: Details<adapters::Defect>,
+    /// The highest rate that each port has had, by its device's index and its number.
+    best_rates: BTreeMap<(u32, u32), u64>,
 }
 
 fn on_device<'a>(model: &'a Model, device: &'a str) -> impl Iterator<Item = &'a Life> {
@@ -254,7 +260,11 @@ impl Devices {
         model.lives.current().filter(is_working).find_map(|life| {
             let qp = life.subject.get();
             let name = model.host.present_name(qp.device.as_deref()?);
-            let is_unlisted = listed.iter().all(|device| device.name != name);
+            let is_unlisted = listed
+                .iter()
+                .map(|device| &device.name)
+                .chain(&model.host.excluded)
+                .all(|own| own != name);
             is_unlisted.then(|| name.into())
         })
     }
@@ -297,6 +307,69 @@ impl Devices {
             .filter(|&earlier| earlier > 0)
             .map_or(0, |earlier| total.saturating_sub(earlier))
     }
+
+    fn take_counters(&mut self, model: &mut Model, sample: &Sample) {
+        let (now, previous) = (model.now, model.host.previous_sample);
+        let mut works = BTreeMap::new();
+        self.gauges.take_traffic(sample);
+        for (device, name, by) in &sample.counters {
+            let Some(later) = self.gauges.take(model, sample, (device, name), *by) else {
+                continue;
+            };
+            let Some(slot) = self.find(model, device) else {
+                continue;
+            };
+            let work = *works
+                .entry(device)
+                .or_insert_with(|| self.work(model, sample, device));
+            let anomaly = model.notice(slot, (AnomalyKind::CounterRose, name), 0, String::new);
+            let rise = self.rises.entry(anomaly, || Rise::none_before(&later));
+            rise.add(later, work);
+            (anomaly.amount, anomaly.ongoing) = (rise.amount, true);
+            anomaly.text = counters::describe(anomaly, rise);
+        }
+        for &(slot, _) in self.troubled.values() {
+            model
+                .anomalies
+                .amend(&model.lives[slot].subject, |anomaly| {
+                    let is_over =
+                        |rise: &Rise| anomaly.end <= previous && now - anomaly.end > rise.hold;
+                    anomaly.ongoing &= !self.rises.get(anomaly).is_some_and(is_over);
+                });
+        }
+    }
+
+    fn take_defects(&mut self, model: &mut Model, sample: &Sample) {
+        let now = model.now;
+        if let Some(devices) = &sample.devices {
+            self.defects = adapters::defects(devices, &mut self.best_rates);
+            self.defects.retain(|defect| defect.is_fault);
+        }
+        for &(slot, _) in self.troubled.values() {
+            let subject = &model.lives[slot].subject;
+            let name = subject.get().name.clone();
+            model.anomalies.amend(subject, |anomaly| {
+                let holds = self
+                    .defects
+                    .iter()
+                    .any(|own| own.device == name && own.check == anomaly.code);
+                anomaly.ongoing &= anomaly.kind != AnomalyKind::Degraded || holds;
+            });
+        }
+        for defect in self.defects.clone() {
+            if let Some(slot) = self.find(model, &defect.device) {
+                let (subject, what) = (
+                    &model.lives[slot].subject,
+                    (AnomalyKind::Degraded, defect.check),
+                );
+                let anomaly = model
+                    .anomalies
+                    .notice(subject, what, (now, now), String::new);
+                anomaly.ongoing = true;
+                self.noticed_defects.set(anomaly, defect);
+            }
+        }
+    }
 }
 
 impl Subsystem for Devices {
@@ -310,9 +383,7 @@ impl Subsystem for Devices {
                 self.compare(model, state);
             }
         }
-        if sample.format != 0 {
-            self.users = sample.get(traffic::USERS);
-        }
+        self.take_defects(model, sample);
         if let Some(network) = &sample.network {
             model.host.network.clone_from(network);
         }
@@ -339,35 +410,7 @@ impl Subsystem for Devices {
                 ));
             }
         }
-        let (now, previous) = (model.now, model.host.previous_sample);
-        let mut works = BTreeMap::new();
-        for (device, name, by) in &sample.counters {
-            let Some((trouble, slot)) = trouble(name).zip(self.find(model, device)) else {
-                continue;
-            };
-            let work = *works
-                .entry(device)
-                .or_insert_with(|| self.work(model, sample, device));
-            let anomaly = model.notice(slot, (AnomalyKind::CounterRose, name), 0, String::new);
-            let rise = self.rises.entry(anomaly, || Rise {
-                trouble,
-                since: previous,
-                work: 0,
-            });
-            (anomaly.amount, rise.work) = (
-                anomaly.amount.saturating_add(*by),
-                rise.work.saturating_add(work),
-            );
-            (anomaly.text, anomaly.ongoing) = (counters::describe(anomaly), true);
-        }
-        for &(slot, _) in self.troubled.values() {
-            model
-                .anomalies
-                .amend(&model.lives[slot].subject, |anomaly| {
-                    let quiet = anomaly.end <= previous && now - anomaly.end > QUIET;
-                    anomaly.ongoing &= anomaly.kind != AnomalyKind::CounterRose || !quiet;
-                });
-        }
+        self.take_counters(model, sample);
     }
 
     fn explain(&self, model: &Model) -> Vec<Node> {
@@ -389,22 +432,33 @@ impl Subsystem for Devices {
                     .flat_map(|first| changes::deviceless_at_first(model, first)),
             )
             .chain(counters)
+            .chain(
+                self.noticed_defects
+                    .iter(&model.anomalies)
+                    .map(adapters::explain),
+            )
+            .chain(adapters::saturation_notes(model))
             .collect()
     }
 
     fn caveats(&self, model: &Model) -> Vec<String> {
-        let packets = model
-            .host
-            .packets
-            .iter()
-            .flatten()
-            .filter(|_| !model.host.is_light);
-        let unseen = packets
-            .filter_map(|(device, &count)| traffic::caveat(model, &self.users, device, count));
+        // The light mode's own caveat says as much.
+        if model.host.is_light {
+            return Vec::new();
+        }
+        let packets = model.host.packets.iter().flatten();
+        let unseen = packets.filter_map(|(device, &count)| traffic::caveat(model, device, count));
         let rises = self.rises.iter(&model.anomalies);
         rises
             .filter_map(|risen| counters::caveat(model, risen))
             .chain(unseen)
+            .chain(
+                model
+                    .host
+                    .meters
+                    .iter()
+                    .filter_map(|(device, meter)| counters::unanswered(model, device, meter)),
+            )
             .collect()
     }
 }

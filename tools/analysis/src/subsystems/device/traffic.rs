@@ -5,42 +5,18 @@
 
 use crate::model::{Life, Model};
 use crate::units::{self, count};
-use rdma_trace_host::{netlink, sample::Sample, Probe};
 use std::collections::BTreeSet;
-use std::io;
-
-/// The key in a whole sample of each device's users: its name, and a process's name and id.
-pub const USERS: &str = "users";
-pub type User = (String, String, u32);
 
 /// The fabric's management takes fewer packets than this in the time that a command watches.
 const MANY: u64 = 1000;
 
-pub struct Sampler;
-
-impl Probe for Sampler {
-    fn subject(&self) -> &'static str {
-        "The users of the devices"
-    }
-
-    fn look(&mut self, _: u64, whole: bool, sample: &mut Sample) -> io::Result<()> {
-        if whole {
-            let named = |(device, thread)| {
-                let (pid, name) = netlink::process_of(thread);
-                (device, name, pid)
-            };
-            let users = BTreeSet::<User>::from_iter(netlink::users()?.into_iter().map(named));
-            sample.put(USERS, Vec::from_iter(users));
-        }
-        Ok(())
-    }
-}
-
 /// A caveat if the device has carried packets that nothing in view accounts for.
-pub fn caveat(model: &Model, users: &[User], device: &str, packets: u64) -> Option<String> {
+pub fn caveat(model: &Model, device: &str, packets: u64) -> Option<String> {
     let qps = || super::on_device(model, device);
     let owns_one = |pid: u32| qps().any(|life| life.subject.get().pid == Some(pid));
-    let hidden = users
+    let hidden = model
+        .host
+        .users
         .iter()
         .filter(|user| user.0 == device && !owns_one(user.2));
     let hidden = Vec::from_iter(hidden.map(|(_, name, pid)| format!("{name}[{pid}]")));

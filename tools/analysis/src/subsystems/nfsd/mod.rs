@@ -58,7 +58,9 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     ],
     rare: &[Rare::all(
         "rpcrdma:svcrdma_wc_recv_err rpcrdma:svcrdma_wc_read_err rpcrdma:svcrdma_wc_send_err rpcrdma:svcrdma_wc_write_err",
-    )],
+    ),
+    Rare::only("rpcrdma:svcrdma_wc_receive rpcrdma:svcrdma_wc_recv rpcrdma:svcrdma_wc_read rpcrdma:svcrdma_wc_send", || Some("status != 0 && status != 5".into()))
+        .unless("rpcrdma:svcrdma_wc_send_err")],
     sums: Some(SUMS),
     consumers: &["rpcrdma"],
     facts: &[Fact {

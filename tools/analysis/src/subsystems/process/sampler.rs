@@ -78,7 +78,7 @@ impl Probe for Sampler {
             self.pids.remove(key);
         }
         let (mut before, mut changed) = (std::mem::take(&mut self.watched), Vec::new());
-        for &pid in BTreeSet::from_iter(self.pids.values()) {
+        for &pid in BTreeSet::from_iter(self.pids.values().chain(&sample.adapter_users)) {
             if let Some(new) = Watched::read(pid, now, before.get(&pid)) {
                 let old = before.remove(&pid);
                 if whole || old.is_none_or(|old| old.owner != new.owner) {

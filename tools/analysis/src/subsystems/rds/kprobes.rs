@@ -4,10 +4,14 @@
 //! pairing of their events into the [`Operation`]s that it reports.
 
 use super::operation::{Flags, Operation};
+use super::sampler::Queue;
 use crate::decode::{events, InetAddress};
 use crate::kprobe::{Fetch, Kprobe, Origin};
+use crate::model::Waiting;
 use foldhash::HashMap;
+use std::collections::BTreeMap;
 use std::io::Write;
+use std::net::IpAddr;
 
 /// As many as the module's table holds by default, times four.
 const MAX_PENDING: usize = 1 << 16;
@@ -16,6 +20,7 @@ const ADDRESS_LENGTH: usize = 45;
 
 // From the UAPI header, linux/rds.h.
 const RDS_RDMA_READWRITE: u64 = 1;
+const RDS_RDMA_NOTIFY_ME: u64 = 0x20;
 const RDS_CMSG_ATOMIC_CSWP: i64 = 7;
 const RDS_CMSG_MASKED_ATOMIC_CSWP: i64 = 9;
 const STATUSES: [&str; 4] = ["success", "remote_error", "canceled", "dropped"];
@@ -159,7 +164,7 @@ struct Pending {
 
 /// An address, and its text as the module has it.
 #[derive(Default)]
-struct Text(Option<std::net::IpAddr>, Vec<u8>);
+struct Text(Option<IpAddr>, Vec<u8>);
 
 impl Text {
     #[inline]
@@ -254,6 +259,37 @@ impl Pairing {
             (_, None) => "canceled",
         };
         Some(self.end(now, pending, status, event.bytes))
+    }
+
+    /// For each connection, the operations that were posted and that the device is to tell the end of.
+    pub fn outstanding(&self, now: u64) -> Vec<Queue> {
+        let is_awaited =
+            |own: &&Pending| own.posted.is_some() && own.request.flags & RDS_RDMA_NOTIFY_ME != 0;
+        let mut all = BTreeMap::<_, Waiting>::new();
+        for Pending {
+            request, submitted, ..
+        } in self.pending.values().filter(is_awaited)
+        {
+            let waiting = all
+                .entry((request.laddr.0, request.faddr.0, request.tos))
+                .or_default();
+            (waiting.count, waiting.age_ns) = (
+                waiting.count + 1,
+                waiting.age_ns.max(now.saturating_sub(*submitted)),
+            );
+        }
+        let queue = |((laddr, faddr, tos), waiting): ((IpAddr, IpAddr, u8), Waiting)| Queue {
+            laddr: laddr.to_string(),
+            faddr: faddr.to_string(),
+            tos,
+            connected: true,
+            waiting: Waiting {
+                request: "RDMA operation".into(),
+                ..waiting
+            },
+            receiver: None,
+        };
+        all.into_iter().map(queue).collect()
     }
 
     /// Call this when events were lost: an address may have gone to another operation unseen.

@@ -73,7 +73,8 @@ struct Rds {
 
 impl Subsystem for Rds {
     fn sample(&mut self, model: &mut Model, sample: &Sample) {
-        self.connections.take_sample(model, sample);
+        self.connections
+            .take_sample(model, sample, self.pairing.outstanding(model.now));
     }
 
     fn lose(&mut self, _: &mut Model, _: u64) {

@@ -162,13 +162,14 @@ impl Connections {
         anomaly.amount = anomaly.amount.saturating_add(by);
     }
 
-    pub fn take_sample(&mut self, model: &mut Model, sample: &Sample) {
+    /// `posted` are the operations in flight, which RDS's own tables do not tell from those that have ended.
+    pub fn take_sample(&mut self, model: &mut Model, sample: &Sample, posted: Vec<Queue>) {
         for (counter, by) in sample.get::<(String, u64)>(DROPS) {
             self.dropped(model, &counter, by);
         }
         self.held_back(model, sample.get(SENDERS));
         self.all.values_mut().for_each(|state| state.sampled = None);
-        for queue in sample.get::<Queue>(QUEUES) {
+        for queue in posted.into_iter().chain(sample.get(QUEUES)) {
             let ends = [&queue.laddr, &queue.faddr].map(String::as_bytes);
             if let Some(state) = self.find(model, ends, queue.tos) {
                 state.sampled = Some(queue);

@@ -55,6 +55,8 @@ pub struct Failed {
     pub leak: Option<Cause>,
     /// A sentence on the arguments.
     pub asked: Option<String>,
+    /// A sentence on the command that the firmware refused in the course of it.
+    pub firmware: Option<String>,
     /// How many failures each [`EventSource`] has told of.
     counts: [u64; 4],
 }
@@ -164,6 +166,7 @@ impl Calls {
         model: &mut Model,
         subject: &Subject,
         (call, error, source): (Call, i64, EventSource),
+        thread: Option<u32>,
         fill: impl FnOnce(&mut Failed),
     ) {
         let ((name, doing), error, now) = (describe(call), error.saturating_abs(), model.now);
@@ -173,6 +176,7 @@ impl Calls {
             .pid
             .filter(|_| errnos::EXHAUSTED.contains(&error));
         let leak = pid.and_then(|pid| self.holdings.leak(model, pid, call));
+        let firmware = self.firmware.of(model, thread);
         let anomaly = model.anomalies.notice(
             subject,
             (AnomalyKind::CallFailed, &code),
@@ -186,6 +190,7 @@ impl Calls {
             cause: None,
             leak: None,
             asked: None,
+            firmware: None,
             counts: [0; 4],
         });
         if failed.counts[source as usize] == failed.times() {
@@ -194,7 +199,7 @@ impl Calls {
         }
         failed.counts[source as usize] += 1;
         fill(failed);
-        failed.leak = leak;
+        (failed.leak, failed.firmware) = (leak, firmware.or(failed.firmware.take()));
         let what = failed
             .what
             .clone()
@@ -236,6 +241,7 @@ impl Calls {
             model,
             &subject,
             (call, event.error, event.provider.into()),
+            event.common_pid,
             fill,
         );
     }
@@ -274,15 +280,20 @@ impl Calls {
     fn refusal(
         &mut self,
         model: &mut Model,
-        (pid, name): (u32, &[u8]),
+        (pid, thread, name): (u32, Option<u32>, &[u8]),
         (call, error): (Call, i64),
         device: Option<String>,
     ) {
+        // NCCL, UCX and libfabric learn whether a device takes dma-bufs by registering the descriptor -1.
+        if call == Call::RegMr && error.saturating_abs() == errnos::EBADF {
+            return;
+        }
         let subject = self.process(model, pid, name);
         self.notice(
             model,
             &subject,
             (call, error, EventSource::Refused),
+            thread,
             |failed| {
                 failed.what = failed
                     .what
@@ -296,7 +307,7 @@ impl Calls {
         if let Some(call) = Call::from_number(event.call) {
             self.refusal(
                 model,
-                (event.pid, event.owner.0),
+                (event.pid, event.common_pid, event.owner.0),
                 (call, event.error),
                 Some(units::text(event.dev_name)),
             );
@@ -311,7 +322,12 @@ impl Calls {
             _ if model.host.program.is_some() => {}
             0 => self.went_on(model, event.common_pid, Some(call)),
             _ if call == Call::ModifyQp && model.lives.current().any(is_traced) => {}
-            error => self.refusal(model, (event.common_pid, b""), (call, error), None),
+            error => self.refusal(
+                model,
+                (event.common_pid, Some(event.common_pid), b""),
+                (call, error),
+                None,
+            ),
         }
     }
 
@@ -333,6 +349,7 @@ impl Calls {
             model,
             &subject,
             (Call::ModifyQp, error, event.provider.into()),
+            event.common_pid,
             |failed| {
                 failed.what = Some(to.map_or("Changing the QP".into(), |to| {
                     format!("Moving the QP to {to}")
@@ -367,6 +384,7 @@ impl Calls {
             model,
             &subject,
             (call, event.error, EventSource::Examined),
+            event.common_pid,
             |failed| {
                 let object = reasons::address(&event)
                     .map(|address| address.to_string())

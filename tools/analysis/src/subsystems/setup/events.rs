@@ -7,6 +7,7 @@ use crate::decode::{events, OptionalText, Provider};
 events! {
     /// The creation of a queue pair, or a registration.
     pub struct Made<'a> {
+        common_pid: Option<u32>,
         provider: Provider,
         dev_name: &'a [u8],
         /// 0 for a kernel consumer.
@@ -24,6 +25,7 @@ events! {
     }
 
     pub struct Modified<'a> {
+        common_pid: Option<u32>,
         provider: Provider,
         dev_name: &'a [u8],
         lqpn: u32,
@@ -34,6 +36,7 @@ events! {
 
     /// It follows the call's own event, if that has one. The numbers are those of `codes`.
     pub struct CallErr<'a> {
+        common_pid: Option<u32>,
         dev_name: &'a [u8],
         pid: u32,
         call: u8,
@@ -47,6 +50,7 @@ events! {
 
     /// The module's word on a call that the kernel refused.
     pub struct Refused<'a> {
+        common_pid: Option<u32>,
         dev_name: &'a [u8],
         pid: u32,
         call: u8,

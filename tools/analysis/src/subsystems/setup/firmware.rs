@@ -3,7 +3,7 @@
 //! The commands that an mlx5 adapter's firmware refused. Its syndrome is what the vendor asks for.
 
 use crate::decode::events;
-use crate::model::{Anomaly, Model};
+use crate::model::Model;
 use crate::units::{self, MILLISECOND};
 use std::collections::VecDeque;
 
@@ -13,15 +13,16 @@ const UNWINDING: u64 = 100 * MILLISECOND;
 
 events! {
     pub struct Command<'a> {
+        common_pid: u32,
         command_str: &'a [u8],
         status_str: &'a [u8],
         syndrome: u32,
     }
 }
 
-/// The latest, each with its time.
+/// The latest, each with its time and its thread.
 #[derive(Default)]
-pub struct Refusals(VecDeque<(u64, String)>);
+pub struct Refusals(VecDeque<(u64, u32, String)>);
 
 impl Refusals {
     pub fn add(&mut self, model: &Model, event: Command) {
@@ -31,13 +32,13 @@ impl Refusals {
             event.syndrome
         );
         self.0.truncate(MAX_COMMANDS - 1);
-        self.0.push_front((model.now, sentence));
+        self.0.push_front((model.now, event.common_pid, sentence));
     }
 
-    /// A sentence on the last one before a failed call. A failed command alone is no fault, as the
-    /// driver probes with them.
-    pub fn before(&self, call: &Anomaly) -> Option<String> {
-        let (time, sentence) = self.0.iter().find(|(time, _)| *time <= call.end)?;
-        (call.end - time <= UNWINDING).then(|| sentence.clone())
+    /// A sentence on the last one of a thread whose call has just failed. A failed command alone is
+    /// no fault, as the driver probes with them.
+    pub fn of(&self, model: &Model, thread: Option<u32>) -> Option<String> {
+        let (time, _, sentence) = self.0.iter().find(|own| Some(own.1) == thread)?;
+        (model.now - time <= UNWINDING).then(|| sentence.clone())
     }
 }

@@ -15,12 +15,20 @@ const fn handler(event: &'static str, function: &'static [&'static str]) -> Kpro
     }
 }
 
-pub static KPROBES: [Kprobe; 5] = [
+pub static KPROBES: [Kprobe; 7] = [
     handler(
         "rdma_trace_setup:open_device",
         &["ib_uverbs_handler_UVERBS_METHOD_GET_CONTEXT"],
     ),
     handler("rdma_trace_setup:reg_mr", &["ib_uverbs_reg_mr"]),
+    handler(
+        "rdma_trace_setup:reg_mr_ex",
+        &["ib_uverbs_handler_UVERBS_METHOD_REG_MR"],
+    ),
+    handler(
+        "rdma_trace_setup:reg_dmabuf_mr",
+        &["ib_uverbs_handler_UVERBS_METHOD_REG_DMABUF_MR"],
+    ),
     handler(
         "rdma_trace_setup:create_cq",
         &["ib_uverbs_handler_UVERBS_METHOD_CQ_CREATE"],

@@ -55,6 +55,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         on!(SOURCES, REFUSED, Refused => Calls::refused),
         returned!("rdma_trace_setup:open_device", OpenDevice),
         returned!("rdma_trace_setup:reg_mr", RegMr),
+        returned!("rdma_trace_setup:reg_mr_ex rdma_trace_setup:reg_dmabuf_mr", RegMr),
         returned!("rdma_trace_setup:create_cq", CreateCq),
         returned!("rdma_trace_setup:create_qp", CreateQp),
         returned!("rdma_trace_setup:modify_qp", ModifyQp),
@@ -69,7 +70,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
          rs_control:rs_control_mr_reg rs_control:rs_control_call_err rs_control:rs_control_process_exit \
          rs_verbs:rs_verbs_async_event mlx5:mlx5_cmd \
          rdma_trace_setup:open_device rdma_trace_setup:reg_mr rdma_trace_setup:create_cq \
-         rdma_trace_setup:create_qp rdma_trace_setup:modify_qp \
+         rdma_trace_setup:reg_mr_ex rdma_trace_setup:reg_dmabuf_mr rdma_trace_setup:create_qp rdma_trace_setup:modify_qp \
          user_events:rdma_verbs_qp_create user_events:rdma_verbs_qp_modify user_events:rdma_verbs_qp_path \
          user_events:rdma_verbs_qp_destroy user_events:rdma_verbs_async_event user_events:rdma_verbs_call_err \
          user_events:rdma_verbs_mr_reg user_events:rdma_verbs_mr_dereg user_events:rdma_verbs_call \

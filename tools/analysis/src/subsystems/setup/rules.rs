@@ -87,7 +87,7 @@ pub fn explain(calls: &Calls, model: &Model) -> Vec<Node> {
         node.evidence(failed.asked.clone())
             .evidence(limit.map(|limit| limit.words(Names::UNNAMED)[0].clone()))
             .evidence(times)
-            .evidence(calls.firmware.before(anomaly).filter(|_| !went_on))
+            .evidence(failed.firmware.clone().filter(|_| !went_on))
     };
     failures.into_iter().map(node).collect()
 }

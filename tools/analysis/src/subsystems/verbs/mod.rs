@@ -121,7 +121,8 @@ impl Subsystem for Verbs {
     }
 
     fn caveats(&self, model: &Model) -> Vec<String> {
-        let wanted = self.traces_work || !model.saw_traffic();
+        // The light mode's own caveat says that no work request is seen.
+        let wanted = (self.traces_work || !model.saw_traffic()) && !model.host.is_light;
         let both = |key: &qps::Key| {
             let untraced = visibility::untraced(&self.qps, model, *key).filter(|_| wanted);
             untraced

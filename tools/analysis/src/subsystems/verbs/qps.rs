@@ -12,7 +12,7 @@ use super::sends::{Post, Sends};
 use crate::abi;
 use crate::cause::Cause;
 use crate::decode::Provider;
-use crate::model::{AnomalyKind, Connection, Flow, Kind, Messages, Model, Slot};
+use crate::model::{AnomalyKind, Connection, Flow, Kind, Messages, Meter, Model, Slot};
 use crate::units;
 use foldhash::{HashMap, HashSet};
 use rdma_trace_host::sample::{QueuePair, Sample};
@@ -20,6 +20,8 @@ use std::collections::hash_map::Entry;
 use std::collections::BTreeMap;
 
 const MAX_DEVICES: usize = 4096;
+/// Beyond the limit on connections there is as much room again, in this many shares.
+const SHARES: usize = 128;
 
 /// A device's number here, and the queue pair's.
 pub type Key = (u32, u32);
@@ -151,6 +153,8 @@ pub struct Qps {
     names: BTreeMap<u32, String>,
     /// When queue pairs were destroyed that a sample may still show.
     destroyed: HashMap<Key, u64>,
+    /// How many queue pairs of each device and process are followed beyond the limit.
+    admitted: HashMap<(u32, u32), usize>,
 }
 
 impl Qps {
@@ -404,6 +408,23 @@ impl Qps {
         old_names
     }
 
+    /// Follows a queue pair beyond the limit if it is among the first few of its process and device,
+    /// so that one process with very many cannot hide the others'.
+    fn admit(&mut self, model: &mut Model, key: Key, kind: Kind, info: &QueuePair) -> Option<()> {
+        let limit = model.settings.max_connections;
+        let admitted = self.admitted.entry((key.0, info.pid?)).or_default();
+        (*admitted < limit / SHARES).then_some(())?;
+        let slot = model.lives.open(
+            model.now,
+            Connection::qp(kind, &info.device, info.qpn),
+            2 * limit,
+        )?;
+        *admitted += 1;
+        model.lives[slot].listed = false;
+        self.all.insert(key, Qp::new(slot, model.now));
+        Some(())
+    }
+
     /// Takes a sample's word on one queue pair. Returns its key if it has been reset or replaced.
     fn adopt(&mut self, model: &mut Model, info: &QueuePair) -> Option<Key> {
         let key = (self.device(info.device.as_bytes())?, info.qpn);
@@ -411,6 +432,10 @@ impl Qps {
             return None;
         }
         let kind = info.pid.map_or(Kind::KERNEL_QP, |_| Kind::USER_QP);
+        if !self.all.contains_key(&key) && model.lives.count(kind) >= model.settings.max_connections
+        {
+            self.admit(model, key, kind, info);
+        }
         let (_, qp) = self.find(model, info.device.as_bytes(), info.qpn, kind)?;
         let (announced, changed) = (
             qp.is_announced(),
@@ -451,20 +476,36 @@ impl Qps {
     }
 
     pub fn take_psns(&mut self, model: &mut Model, sample: &Sample) {
-        let times = (model.host.psns_read, model.now);
-        for (name, all) in sample.psns.iter().flatten() {
-            let device = self.device(name.as_bytes()).unwrap_or(u32::MAX);
+        let Some(psns) = &sample.psns else {
+            return;
+        };
+        let mut reads = HashMap::default();
+        for (name, &device) in &self.devices {
+            let name = units::text(name);
+            let name = model.host.present_name(&name);
+            let read = (
+                model.now,
+                model.host.meters.get(name).map_or(0, Meter::most_packets),
+            );
+            reads.insert(device, (read, sample.has_all_of(name)));
+        }
+        for (name, all) in psns {
+            let Some(&device) = self.devices.get(name.as_bytes()) else {
+                continue;
+            };
             for &psns in all {
                 if let Some(qp) = self.all.get(&(device, psns.0)) {
                     match &mut model.lives[qp.slot].flow {
-                        Some(flow) => flow.update(times, psns),
-                        none => *none = Some(Flow::new(times.1, psns)),
+                        Some(flow) => flow.update(reads[&device].0, psns),
+                        none => *none = Some(Flow::new(reads[&device].0, psns)),
                     }
                 }
             }
         }
-        if sample.psns.is_some() && !sample.in_turns {
-            model.host.psns_read = model.now;
+        for (key, qp) in &self.all {
+            if let (Some(flow), (read, true)) = (&mut model.lives[qp.slot].flow, reads[&key.0]) {
+                flow.confirm(read);
+            }
         }
     }
 
@@ -498,7 +539,15 @@ impl Qps {
                 ended.extend((!newer).then_some(key));
             }
         }
-        for (key, qp) in self.all.iter_mut().filter(|(_, qp)| qp.sampled.is_none()) {
+        let unread = sample.partial.iter().chain(&model.host.excluded);
+        let unread = HashSet::from_iter(
+            unread.filter_map(|name| self.devices.get(name.as_bytes()).copied()),
+        );
+        for (key, qp) in self
+            .all
+            .iter_mut()
+            .filter(|(key, qp)| qp.sampled.is_none() && !unread.contains(&key.0))
+        {
             // One that was made while the last sample was taken is in this one.
             let older = model.lives[qp.slot].start < previous;
             qp.hidden |= older && (qp.created.by_module || qp.last > previous);
@@ -509,6 +558,8 @@ impl Qps {
             }
         }
         self.destroyed.retain(|_, time| *time >= previous);
+        self.admitted
+            .retain(|(_, pid), _| model.host.owners.contains_key(pid));
         ended
     }
 }

@@ -64,14 +64,28 @@ fn with_request(node: Node, request: Option<FailedRequest>, model: &Model) -> No
     .evidence(path)
 }
 
+/// NVIDIA publishes no table of its adapters' codes. These are the pairs that NCCL's users report.
+fn vendor_meaning(status: u64, code: u64) -> Option<String> {
+    let meaning = match (status, code) {
+        (abi::RETRY_EXC_ERR, 0x81) => "says only that the retries were used up",
+        (abi::LOC_PROT_ERR, 0x51) => "says that the adapter could not reach the buffer. For a GPU's memory, the usual cause is PCIe's ACS or the IOMMU",
+        _ => return None,
+    };
+    Some(format!("On mlx5, vendor error {code} {meaning}."))
+}
+
 fn failure(model: &Model, anomaly: &Anomaly, failure: &Failure) -> Node {
     let (status, send) = (abi::status(failure.status), failure.send.as_ref());
     let (kind, cause) = statuses::explain(
         failure.status,
         send.is_some_and(|send| !abi::needs_receive(send.request.opcode)),
     );
-    let vendor =
-        (failure.vendor_err != 0).then(|| format!(" (vendor error {:#x})", failure.vendor_err));
+    let vendor = (failure.vendor_err != 0).then(|| {
+        format!(
+            " (vendor error {0:#x}, or {0} in decimal)",
+            failure.vendor_err
+        )
+    });
     let status = format!("{status}{}", vendor.unwrap_or_default());
     let symptom = match send {
         Some(send) => format!(
@@ -94,6 +108,7 @@ fn failure(model: &Model, anomaly: &Anomaly, failure: &Failure) -> Node {
             "That is this QP's first error; {} succeeded.",
             count(failure.succeeded, "request")
         )])
+        .evidence(vendor_meaning(failure.status, failure.vendor_err))
         .evidence(flushes(failure.flushed));
     let proven = match send {
         Some(send) => send.refusal.clone(),

@@ -96,22 +96,13 @@ fn node((anomaly, account): (&Anomaly, &Account)) -> Node {
 
 /// A note for an untraced queue pair that moved, and then stopped with no sign of a fault.
 fn pause(model: &Model, life: &Life) -> Option<Node> {
-    let (flow, qp, read) = (life.flow?, life.subject.get(), model.host.psns_read);
+    let (flow, qp) = (life.flow?, life.subject.get());
     let is_untraced = qp.kind == Kind::USER_QP && !life.is_traced() && !model.is_bystander(life);
-    (is_untraced && flow.has_moved() && flow.still_for(read) >= model.settings.stall_after).then(
-        || {
-            let summary = format!(
-                "The QP was moving, and has stood still for {}.",
-                duration(flow.still_for(read))
-            );
-            Node::about(
-                &JOB_IDLE,
-                &qp,
-                flow.standstill(read),
-                summary,
-                NothingInFlight,
-            )
-            .note()
-        },
-    )
+    (is_untraced && flow.has_moved() && flow.still_for() >= model.settings.stall_after).then(|| {
+        let summary = format!(
+            "The QP was moving, and has stood still for {}.",
+            duration(flow.still_for())
+        );
+        Node::about(&JOB_IDLE, &qp, flow.standstill(), summary, NothingInFlight).note()
+    })
 }

@@ -26,7 +26,7 @@ pub fn untraced(qps: &Qps, model: &Model, key: Key) -> Option<String> {
     };
     let is_still = life
         .flow
-        .is_some_and(|flow| flow.still_for(model.host.psns_read) > 0 && !flow.has_moved());
+        .is_some_and(|flow| flow.still_for() > 0 && !flow.has_moved());
     let is_in_use =
         life.is_connectionless || (connection.peer_qpn.is_some() && (carried || is_still));
     if connection.kind != Kind::USER_QP

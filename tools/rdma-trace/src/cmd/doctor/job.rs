@@ -7,6 +7,7 @@ use super::library;
 use super::reach::Host;
 use procfs_core::FromRead;
 use rdma_trace_analysis::units::bytes;
+use rdma_trace_host::sample::{Device, Port};
 use rdma_trace_host::{devices, names_in, read_text};
 use rustix::process::{getrlimit, Resource};
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,7 +52,7 @@ impl Checks {
             let fix = "load the adapter's driver, or: rdma link add rxe0 type rxe netdev INTERFACE";
             return self.add(Status::Fail, "devices", "there is no RDMA device", fix);
         }
-        self.ports(&names);
+        self.ports(host);
         self.mtus(host);
         let usable = self.nodes(&names);
         self.libraries(&usable);
@@ -59,21 +60,15 @@ impl Checks {
         self.mounts(host);
     }
 
-    fn ports(&mut self, names: &[String]) {
-        let ports = names.iter().flat_map(|name| {
-            devices::ports(name)
-                .into_iter()
-                .map(move |port| (name, port))
-        });
-        let ports = Vec::from_iter(ports);
-        let any_active = ports.iter().any(|(_, (_, state))| state == "ACTIVE");
+    fn ports(&mut self, host: &Host) {
+        let any_active = host.ports().any(|(_, port)| port.state == "ACTIVE");
         let inactive = if any_active {
             Status::Note
         } else {
             Status::Fail
         };
-        for (name, (port, state)) in ports {
-            let (status, fix) = match &*state {
+        for (Device { name, .. }, Port { number, state, .. }) in host.ports() {
+            let (status, fix) = match &**state {
                 "ACTIVE" => (Status::Ok, ""),
                 "DOWN" => (inactive, "if it is in use, check its cable and interface"),
                 _ => (inactive, "check that a subnet manager runs"),
@@ -81,7 +76,7 @@ impl Checks {
             self.add(
                 status,
                 "device",
-                format!("{name} port {port} is {state}"),
+                format!("{name} port {number} is {state}"),
                 fix,
             );
         }

@@ -2,6 +2,7 @@
 
 //! `rdma-trace doctor`.
 
+mod adapters;
 mod checks;
 mod job;
 mod library;
@@ -10,19 +11,20 @@ mod reach;
 mod tracing;
 
 use crate::earlier::Since;
+use crate::options::Excluded;
 use crate::output::{Out, Tone};
 use crate::peer::{self, Peer};
 use crate::sys;
 use anyhow::Result;
 use checks::Checks;
-use rdma_trace_host::Sampler;
+use rdma_trace_host::{devices::Budget, Sampler};
 use std::process::ExitCode;
 
-/// Check that this host can be traced and can run an RDMA job, and say how to fix what cannot
+/// Check this host's adapters and links, that it can be traced and that it can run an RDMA job, and say how to fix what cannot
 ///
 /// Each source is switched on for a moment, in a private instance, to see that it attaches. The
 /// exit status is 1 if a check fails. What would stop a job is only a note, unless --job or --peer
-/// is given.
+/// is given. A fault of an adapter or its link always fails.
 #[derive(clap::Args)]
 pub struct Args {
     /// Check only what a job needs. Run it as the job is run: by its user, in its container
@@ -39,12 +41,18 @@ pub struct Args {
 
     #[command(flatten)]
     since: Since,
+
+    #[command(flatten)]
+    excluded: Excluded,
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
+    args.excluded.apply()?;
     sys::catch_interrupts();
     let earlier = args.since.inquire();
-    let sample = Sampler::new(Vec::new()).sample(sys::now(), true);
+    let sample = Sampler::new(Vec::new(), Budget::Full).sample(sys::now(), true);
+    let (mut adapters, unread) = (Checks::default(), sample.blind.clone());
+    adapters.adapters(&sample, sys::now());
     let host = reach::Host {
         devices: sample.devices.unwrap_or_default(),
         routes: sample.routes.unwrap_or_default(),
@@ -68,20 +76,29 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
     } else {
         let job = std::mem::take(&mut checks);
         checks.tracing();
-        checks.sampling();
+        checks.sampling(unread);
         checks.mention(job);
         let bad = "Fix what failed: until then, an empty trace shows nothing.";
         ("traceable", "This host can be traced.", bad)
     };
     checks.print(out)?;
+    adapters.print(out)?;
     match checks.passed() {
         _ if out.json => Ok(()),
         true => out.line(Tone::Good, good),
         false => out.line(Tone::Bad, bad),
     }?;
+    if !adapters.passed() && !out.json {
+        out.line(Tone::Bad, "An adapter or its link has a fault.")?;
+    }
     earlier.map(|own| own.print(out)).transpose()?;
     if out.json {
-        out.object("summary", serde_json::json!({ key: checks.passed() }))?;
+        out.object(
+            "summary",
+            serde_json::json!({ key: checks.passed(), "sound": adapters.passed() }),
+        )?;
     }
-    Ok(ExitCode::from(u8::from(!checks.passed())))
+    Ok(ExitCode::from(u8::from(
+        !checks.passed() || !adapters.passed(),
+    )))
 }

@@ -3,7 +3,7 @@
 //! Which device and GID reach an address.
 
 use super::checks::{Checks, Status};
-use rdma_trace_host::names_in;
+use rdma_trace_host::devices;
 use rdma_trace_host::network::{self, Network};
 use rdma_trace_host::routes::{lookup, Route};
 use rdma_trace_host::sample::{Device, Port};
@@ -120,10 +120,7 @@ impl Host {
                 fix,
             ));
         };
-        let below = names_in(format!(
-            "/sys/class/net/{}/device/infiniband",
-            route.interface
-        ));
+        let below = devices::under(&route.interface);
         let on_route = self.ports().find(|(device, port)| {
             let mut attrs = port.gid_attrs.values();
             attrs.any(|attr| attr.interface == route.interface) || below.contains(&device.name)

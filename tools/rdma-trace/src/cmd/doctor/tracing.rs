@@ -69,6 +69,7 @@ impl Checks {
             buffer_size: Some(64 << 10),
             no_module: false,
             job: None,
+            is_light: false,
         };
         let limits = Limits {
             mode: Mode::Health,
@@ -165,10 +166,9 @@ impl Checks {
         }
     }
 
-    /// What the samples need.
-    pub fn sampling(&mut self) {
-        let readable = netlink::Sweep::start().and_then(|mut sweep| sweep.turn());
-        match readable.and_then(|_| netlink::count("qp")) {
+    /// What the samples need. `unread` are the sentences of one on what it could not see.
+    pub fn sampling(&mut self, unread: Vec<String>) {
+        match netlink::count("qp") {
             Ok(_) if devices::names().is_empty() => {}
             Ok(count) => self.ok("queue pairs", format!("{count} in all")),
             Err(error) => self.add(
@@ -177,6 +177,9 @@ impl Checks {
                 error,
                 "see whether rdma resource show qp works",
             ),
+        }
+        for sentence in unread {
+            self.add(Status::Note, "samples", sentence, "");
         }
         if is_loaded("rpcrdma") {
             match sunrpc::check() {

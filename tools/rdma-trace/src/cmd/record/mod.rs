@@ -9,7 +9,7 @@ mod target;
 mod wrapper;
 
 use crate::live::Sampling;
-use crate::options::{parse_size, parse_time, Live, Only};
+use crate::options::{parse_size, parse_time, Excluded, Live, Only};
 use crate::output::{self, warn, Destination, Out};
 use crate::watch::Watch;
 use crate::{render, signals, sys};
@@ -78,6 +78,9 @@ pub struct Args {
 
     #[command(flatten)]
     live: Live,
+
+    #[command(flatten)]
+    excluded: Excluded,
 
     /// A program to run, and its arguments
     #[arg(last = true, value_hint = clap::ValueHint::CommandWithArguments)]
@@ -269,6 +272,7 @@ fn conclude(
 }
 
 pub fn run(mut args: Args, out: &mut Out) -> Result<ExitCode> {
+    args.excluded.apply()?;
     let wraps = !args.program.is_empty();
     if wraps {
         // Asked before the file is made, so that a typing error overwrites nothing.

@@ -48,10 +48,37 @@ const VOLUME: Shape = Struct(&[
 const PORT: Shape = Struct(&[
     ("number mtu lid", Plain),
     ("state", Str(Term)),
+    (
+        "link",
+        Struct(&[
+            ("mbps lanes has_received", Plain),
+            ("layer saturated", Str(Term)),
+            (
+                "interfaces",
+                Struct(&[
+                    ("is_up pause pfc", Plain),
+                    ("name", Str(Name)),
+                    ("fec", Str(Term)),
+                ]),
+            ),
+        ]),
+    ),
     ("gids", Map(Term, &Str(Endpoint))),
     (
         "gid_attrs",
         Map(Term, &Struct(&[("v2", Plain), ("interface", Str(Name))])),
+    ),
+]);
+
+const ADAPTER: Shape = Struct(&[
+    ("is_software is_virtual is_healthy hides_packets", Plain),
+    ("driver model firmware address", Str(Term)),
+    (
+        "pcie",
+        Struct(&[
+            ("address", Str(Term)),
+            ("present possible", Struct(&[("width speed", Plain)])),
+        ]),
     ),
 ]);
 
@@ -64,7 +91,9 @@ const SAMPLE: Shape = Struct(&[
     ("losses", Map(Term, &Plain)),
     ("program in_calls owners stopped nfs_tasks nvme_tasks", PROCESS),
 
-    ("down", Str(Name)),
+    ("down partial excluded", Str(Name)),
+    ("system", Struct(&[("memlock job_memlock", Plain), ("kernel", Str(Release))])),
+    ("spans", Map(Name, &Map(Term, &Struct(&[("ns packets", Plain)])))),
     ("gone packets", Rows(&[Name])),
     ("counters", Rows(&[Name, Term])),
     ("psns", Map(Name, &Plain)),
@@ -81,7 +110,7 @@ const SAMPLE: Shape = Struct(&[
         ("is_partial", Plain), ("unusable", VOLUME),
         ("waiters", Struct(&[("threads", Plain), ("how", Str(Term)), ("volume", VOLUME), ("tasks", PROCESS)])),
     ])),
-    ("devices interim", Struct(&[("index", Plain), ("name", Str(Name)), ("ports", PORT)])),
+    ("devices interim", Struct(&[("index", Plain), ("name", Str(Name)), ("ports", PORT), ("adapter", ADAPTER)])),
     ("routes", Struct(&[
         ("prefix metric", Plain), ("network gateway", Str(Endpoint)), ("interface", Str(Name)),
     ])),

@@ -40,6 +40,8 @@ pub enum Text {
     Name,
     /// The name of a process or a module, with or without `[PID]`.
     Process,
+    /// A kernel's release, whose suffix a site may have chosen.
+    Release,
     Path,
     /// An address, a host's name or a socket's path, with or without a port.
     Endpoint,
@@ -53,6 +55,18 @@ impl Text {
             Self::Term => text.into(),
             Self::Name => name(key, "name-", text),
             Self::Process => process(key, text),
+            Self::Release => {
+                let end = text.find(|c: char| !c.is_ascii_digit() && !".-".contains(c));
+                let (number, suffix) = text.split_at(end.unwrap_or(text.len()));
+                format!(
+                    "{number}{}",
+                    if suffix.is_empty() {
+                        String::new()
+                    } else {
+                        name(key, "build-", suffix)
+                    }
+                )
+            }
             Self::Path => path(key, text),
             Self::Endpoint => endpoint(key, text),
             Self::Sentence => sentence(key, text),

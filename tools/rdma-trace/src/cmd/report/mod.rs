@@ -8,10 +8,11 @@ use crate::input;
 use crate::options::{Check, Stalls};
 use crate::output::{Destination, Out, Tone};
 use crate::render::{self, html, json, packets, perfetto::Perfetto, text, MAX_HOSTS};
+use crate::sys;
 use crate::watch::Watch;
 use anyhow::{ensure, Result};
 use hosts::Hosts;
-use rdma_trace_analysis::{link_hosts, units, Hang, Report, Verdict};
+use rdma_trace_analysis::{inventory, link_hosts, units, Hang, Report, Verdict};
 use serde_json::json;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -73,6 +74,7 @@ fn read_and_export(
     files: &[PathBuf],
     export: &Destination,
 ) -> Result<(Hosts, Perfetto)> {
+    sys::allow_many_files();
     let (mut hosts, mut opened, mut origin) = (Hosts::default(), Vec::new(), u64::MAX);
     for (path, watch, is_alone) in watches(args, files) {
         if let Some(mut watch) = hosts.unless_alone(watch, is_alone)? {
@@ -123,7 +125,12 @@ fn print_json(out: &mut Out, reports: &[Report], hang: Option<&Hang>) -> io::Res
     for wait in hang.into_iter().flat_map(|hang| &hang.waits) {
         out.object("wait", wait)?;
     }
+    for difference in inventory::differences(reports) {
+        out.object("difference", difference)?;
+    }
     for report in reports {
+        let inventory = Some(&report.inventory).filter(|own| !own.facts.is_empty());
+        json::each(out, "inventory", report, inventory.as_slice())?;
         json::each(out, "connection", report, &report.connections)?;
         json::each(out, "packets", report, &report.packets)?;
         json::each(out, "joined", report, &report.joined)?;
@@ -137,6 +144,7 @@ fn print(out: &mut Out, hosts: &Hosts, all: bool) -> io::Result<()> {
     let (is_fleet, limit) = (reports.len() > 1, (!all).then_some(MAX_ROWS));
     if is_fleet {
         text::some_findings(out, reports, limit)?;
+        text::differences(out, reports, if all { usize::MAX } else { MAX_HOSTS })?;
     }
     let shown = render::shown(reports, if all { usize::MAX } else { MAX_HOSTS });
     for &index in &shown {
@@ -170,6 +178,11 @@ fn print(out: &mut Out, hosts: &Hosts, all: bool) -> io::Result<()> {
             packets::write(out, report, most, false)?;
         }
         render::profile::write(out, report, most)?;
+        report
+            .inventory
+            .line()
+            .map(|line| out.paragraph("", Tone::Faint, &line))
+            .transpose()?;
         text::coverage(out, &report.coverage)?;
     }
     Ok(())

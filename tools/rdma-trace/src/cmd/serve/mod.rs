@@ -13,7 +13,7 @@ mod news;
 
 use crate::journal::Location;
 use crate::live::Tracing;
-use crate::options::{Live, Only, Stalls};
+use crate::options::{Excluded, Live, Only, Stalls};
 use crate::output::{clean, warn, Out};
 use crate::render::{prometheus::Metrics, text};
 use crate::sys;
@@ -66,6 +66,9 @@ pub struct Args {
 
     #[command(flatten)]
     live: Live,
+
+    #[command(flatten)]
+    excluded: Excluded,
 
     #[command(flatten)]
     incidents: Location,
@@ -140,6 +143,7 @@ impl Server {
 }
 
 pub fn run(args: Args, out: &mut Out) -> Result<()> {
+    args.excluded.apply()?;
     let listener = args.listen.bind().with_context(|| {
         format!(
             "cannot listen on {}; choose another with --listen",

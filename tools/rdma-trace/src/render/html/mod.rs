@@ -11,7 +11,7 @@ use super::incident::{self, Incident};
 use super::{packets, CONNECTION_HEADINGS, MAX_HOSTS};
 use chart::Charts;
 use markup::{escape, put};
-use rdma_trace_analysis::{units, Hang, Report, Timeline, Verdict};
+use rdma_trace_analysis::{inventory, units, Hang, Report, Timeline, Verdict};
 
 const MAX_ROWS: usize = 1000;
 const MAX_FINDINGS: usize = 200;
@@ -63,6 +63,19 @@ pub fn page(
     problems
         .iter()
         .for_each(|&(number, own)| article(&mut page, number, own));
+    let differences = inventory::differences(reports);
+    let odd = list(
+        "notes",
+        inventory::sentences(&differences)
+            .take(MAX_FINDINGS)
+            .map(|own| escape(&own)),
+    );
+    if !odd.is_empty() {
+        put!(
+            page,
+            "\n<section><h2>Hosts that differ from their like</h2>{odd}</section>"
+        );
+    }
     let notes = notes
         .iter()
         .flat_map(|own| [&own.root].into_iter().chain(&own.effects))
@@ -151,6 +164,9 @@ fn headline(page: &mut String, report: &Report) {
         escape(&period),
         escape(&counts)
     );
+    if let Some(line) = report.inventory.line() {
+        put!(page, "<p class='note'>{}</p>", escape(&line));
+    }
     if !why.is_empty() {
         put!(page, "<p>{why}</p>");
     }

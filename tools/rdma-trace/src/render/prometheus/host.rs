@@ -5,7 +5,7 @@
 use super::{counts, seconds, Families, Value};
 use crate::sys;
 use prometheus_client::metrics::MetricType::{Counter, Gauge};
-use rdma_trace_host::sample::Sample;
+use rdma_trace_host::sample::{Device, Sample};
 use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -36,6 +36,9 @@ pub struct Host {
     pub recordings: Option<Recordings>,
     packets: BTreeMap<Vec<String>, u64>,
     troubles: BTreeMap<Vec<String>, u64>,
+    /// The packets and the bytes, by device and direction.
+    directed: [BTreeMap<Vec<String>, u64>; 2],
+    devices: Vec<Device>,
     /// When the latest sample came, in nanoseconds since 1970.
     sampled: u64,
 }
@@ -55,6 +58,24 @@ impl Host {
         self.sampled = sys::now() + sys::wall_offset();
         for device in sample.devices.iter().flatten() {
             add(&mut self.packets, limit, &[&device.name], 0);
+        }
+        if let Some(devices) = &sample.devices {
+            self.devices = devices.iter().take(limit).cloned().collect();
+        }
+        let idle = self
+            .devices
+            .iter()
+            .map(|device| (&device.name, Default::default()));
+        for (device, carried) in idle.chain(sample.carried.iter().map(|(name, own)| (name, *own))) {
+            for (series, counts) in self
+                .directed
+                .iter_mut()
+                .zip([carried.packets, carried.bytes])
+            {
+                for (direction, by) in ["sent", "received"].into_iter().zip(counts) {
+                    add(series, 2 * limit, &[device, &direction.into()], by);
+                }
+            }
         }
         for (device, by) in &sample.packets {
             add(&mut self.packets, limit, &[device], *by);
@@ -82,6 +103,17 @@ impl Host {
             "Packets that a device sent and received, whoever they were for.",
             each(&self.packets),
         );
+        all.add(
+            ("device_traffic_packets", Counter, &["device", "direction"]),
+            "The same by direction, which is sent or received.",
+            each(&self.directed[0]),
+        );
+        all.add(
+            ("device_traffic_bytes", Counter, &["device", "direction"]),
+            "Their bytes. It stays at zero for a device that counts none.",
+            each(&self.directed[1]),
+        );
+        super::adapters::add_to(all, &self.devices);
         all.add(
             ("device_trouble", Counter, &["device", "counter"]),
             "The rise of each of a device's counters of errors, loss and congestion that has risen.",

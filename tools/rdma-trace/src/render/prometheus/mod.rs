@@ -5,6 +5,7 @@
 //! Queue pairs come and go, so they are summed by device. Label sets beyond a limit are summed
 //! into one for each kind, whose target is `other`.
 
+mod adapters;
 mod host;
 mod requests;
 
