@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# More of the command on Debian's own kernels: 6.1, a longer campaign, and lockdown.
+# More of the command on Debian's own kernels: 6.1 and 5.10, a longer campaign, and lockdown.
 
 # shellcheck source=tools/testing/checks/lib.bash
 . "$(dirname "$0")/lib.bash"
@@ -8,6 +8,7 @@
 check "lockdown gives less, with the reason" in_guest STOCK=6.12 <tools/testing/lockdown.sh
 export WITHOUT=tools
 STOCK=6.1 scripts/selftest stock
+STOCK=5.10 scripts/selftest stock uverbs/{answers,shm}
 for series in 6.12 6.1; do
 	STOCK=$series FRESH=1 RUNS=25 scripts/campaign
 done

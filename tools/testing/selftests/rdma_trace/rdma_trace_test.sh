@@ -1,10 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rdma_trace_test.sh [--list | --no-skip] [--quick] [GROUP | GROUP/NAME[:VARIANT]]...
+# rdma_trace_test.sh [--list | --no-skip] [--quick | --device NAME GID-INDEX] [GROUP | GROUP/NAME[:VARIANT]]...
 #
 # Runs the tests of test.d and reports in KTAP. They load and unload RDMA drivers and run an NFS
 # server, so they belong in a throw-away machine. The group "stock" is for a distribution's kernel,
 # and runs only if it is named. --list prints the tests' names, and runs none.
+#
+# With --device, only the tests that can do so run, on that device of this machine. They load, unload
+# and reconfigure nothing, and need no root.
 #
 # A test is a bash file with these header lines:
 #   # description: what it shows
@@ -12,6 +15,7 @@
 #     it is skipped without them
 #   # variants: words; it is run once for each, as $VARIANT
 #   # timeout: seconds, 180 by default
+#   # devices: any; --device runs it
 #   # slow: yes; --quick leaves it out, and of the others runs only the first variant
 set -u
 
@@ -49,6 +53,14 @@ quick=0
 if [[ ${1:-} == --quick ]]; then
 	quick=1
 	shift
+elif [[ ${1:-} == --device ]]; then
+	gid=/sys/class/infiniband/${2:-}/ports/1/gids/${3:-}
+	if ! [[ ${3:-} =~ ^[0-9]+$ ]] || ! grep -qsv ':0000:0000:0000:0000$' "$gid"; then
+		echo "--device takes a device and the index of one of its first port's GIDs: see ibv_devinfo -v" >&2
+		exit 2
+	fi
+	export UVERBS_DEVICE=$2 UVERBS_GID_INDEX=$3 ON_OWN_DEVICE=1
+	shift 3
 fi
 
 cases=()
@@ -58,6 +70,7 @@ for name in "${@:-.}"; do
 	((${#files[@]})) || { echo "no test or group $name in $SELFTESTS/test.d" >&2; exit 1; }
 	for file in "${files[@]}"; do
 		[[ $name != . || $file != */stock/* ]] || continue
+		[[ -z ${ON_OWN_DEVICE:-} || $(header devices "$file") == any ]] || continue
 		read -ra variants < <(header variants "$file") || variants=("")
 		if ((quick)); then
 			[[ -z $(header slow "$file") ]] || continue
@@ -72,6 +85,7 @@ for name in "${@:-.}"; do
 		done
 	done
 done
+((${#cases[@]})) || { echo "none of those tests runs with these options" >&2; exit 1; }
 
 if ((list)); then
 	for case in "${cases[@]}"; do
@@ -82,20 +96,20 @@ if ((list)); then
 fi
 
 echo "KTAP version 1"
-if ((EUID != 0)); then
+if ((EUID != 0)) && [[ -z ${ON_OWN_DEVICE:-} ]]; then
 	echo "1..0 # SKIP the tests need root"
 	exit "$KSFT_SKIP"
 fi
 echo "1..${#cases[@]}"
 
 # Where kselftest has installed the test modules beside this file, modprobe is shown them for now.
-if compgen -G "$SELFTESTS/test_modules/*.ko" >/dev/null; then
+if [[ -z ${ON_OWN_DEVICE:-} ]] && compgen -G "$SELFTESTS/test_modules/*.ko" >/dev/null; then
 	extra=/lib/modules/$(uname -r)/rdma_trace_selftests
 	trap 'rm "$extra" && depmod' EXIT
 	ln -sfn "$SELFTESTS/test_modules" "$extra" && depmod
 fi
 
-[[ ! -e /proc/lockdep ]] || modprobe lockdep_waiver
+[[ ! -e /proc/lockdep || -n ${ON_OWN_DEVICE:-} ]] || modprobe lockdep_waiver
 
 passed=0 failed=0 skipped=0
 log=$(mktemp)

@@ -24,6 +24,7 @@ kernel_has() {
 # require PROGRAM | module:NAME | kernel:FEATURE
 require() {
 	case $1 in
+	module:rdma_rxe) [[ -n ${ON_OWN_DEVICE:-} ]] || modinfo -n rdma_rxe ;;
 	module:*) modinfo -n "${1#*:}" ;;
 	kernel:*) kernel_has "${1#*:}" ;;
 	*) command -v "$1" ;;

@@ -19,6 +19,7 @@ rdma_link() {
 
 # soft_device [rxe|siw]: soft0, which loops $ADDR4, $ADDR4_B and $ADDR6 back to itself.
 soft_device() {
+	[[ -z ${ON_OWN_DEVICE:-} ]] || return 0
 	ip link add d0 type dummy
 	defer ip link delete d0
 	ip -batch - <<-END

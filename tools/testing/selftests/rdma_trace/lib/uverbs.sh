@@ -9,6 +9,9 @@ NONE64=18446744073709551615
 NO_KEY=0xffffffff
 NO_ADDR=0xffffffffffffffff
 
+# What the tests that can run on any device use.
+DEVICE=${UVERBS_DEVICE:-soft0} GID=${UVERBS_GID_INDEX:-1}
+
 # What runs the lttng commands, if not root itself.
 LTTNG_AS=()
 
@@ -57,14 +60,17 @@ save_user_events() {
 	clear_trace
 }
 
+uses_user_events() { [[ -z ${ON_OWN_DEVICE:-} ]] && kernel_has user_events; }
+
 # A soft device, with LTTng on, and user_events where the kernel has that. The session daemon may
 # take its time on a loaded machine.
 trace_verbs() {
 	export LTTNG_UST_REGISTER_TIMEOUT=-1
+	[[ -z ${ON_OWN_DEVICE:-} ]] || export LTTNG_HOME=$PWD
 	soft_device
 	start_sessiond
 	start_lttng
-	kernel_has user_events || return 0
+	uses_user_events || return 0
 	define_user_events
 	enable_events 'user_events:*'
 }
@@ -79,7 +85,7 @@ assert_sinks_agree() {
 # Ends the session, checks that both sinks have the same events, and leaves them in "events".
 collect_verbs() {
 	save_lttng events.lttng
-	if kernel_has user_events; then
+	if uses_user_events; then
 		save_user_events events
 		assert_sinks_agree events events.lttng
 	else
