@@ -3,11 +3,13 @@
 
 /* bind: rds6?_info_(message|connection|socket|counter)|RDS6?_INFO_.*|SOL_RDS */
 /* bind: dcbmsg|ieee_pfc|dcbnl_commands|dcbnl_attrs|ieee_attrs */
+/* bind: ETHTOOL_MSG_(PAUSE|FEC)_GET|ethtool_link_mode_bit_indices */
 /* bind: RDMA_NL.*|rdma_nldev_.* */
 /* bind: rdma_ucm_(cmd_hdr|create_id(_resp)?|resolve_(ip|route)|connect|get_event|event_resp) */
 /* bind: RDMA_USER_CM_CMD_.*|rdma_ucm_port_space */
 
 #include <linux/dcbnl.h>
+#include <linux/ethtool_netlink.h>
 #include <linux/netlink.h>
 #include <linux/rds.h>
 #include <rdma/rdma_netlink.h>

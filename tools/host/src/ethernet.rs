@@ -36,6 +36,8 @@ pub(crate) fn pause(interface: &str) -> Option<Pause> {
         NetlinkSocket::new(),
         ethtool::Request::new().op_pause_get_do(),
     );
+    // The library numbers ethtool's requests and replies as one series, where the kernel has two.
+    request.header_mut().cmd = uapi::ETHTOOL_MSG_PAUSE_GET as u8;
     let header = request
         .encode()
         .nested_header()
@@ -57,6 +59,7 @@ pub(crate) fn fec(interface: &str) -> Option<Fec> {
         NetlinkSocket::new(),
         ethtool::Request::new().op_fec_get_do(),
     );
+    request.header_mut().cmd = uapi::ETHTOOL_MSG_FEC_GET as u8;
     let header = request
         .encode()
         .nested_header()
@@ -72,12 +75,11 @@ pub(crate) fn fec(interface: &str) -> Option<Fec> {
         .and_then(|stats| stats.get_uncorr())
         .unwrap_or_default();
     Some(Fec {
-        // These are bits of `enum ethtool_link_mode_bit_indices`.
         mode: match reply.get_active() {
-            Ok(49) => "off",
-            Ok(50) => "RS",
-            Ok(51) => "BaseR",
-            Ok(74) => "LLRS",
+            Ok(uapi::ETHTOOL_LINK_MODE_FEC_NONE_BIT) => "off",
+            Ok(uapi::ETHTOOL_LINK_MODE_FEC_RS_BIT) => "RS",
+            Ok(uapi::ETHTOOL_LINK_MODE_FEC_BASER_BIT) => "BaseR",
+            Ok(uapi::ETHTOOL_LINK_MODE_FEC_LLRS_BIT) => "LLRS",
             _ => "",
         },
         uncorrectable_blocks: blocks

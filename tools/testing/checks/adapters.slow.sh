@@ -58,7 +58,7 @@ scripts/lab/install ethtool || exit
 scripts/lab/run bash -c 'cd tools && cargo build --quiet --release --locked --workspace' || exit
 check "pause frames, FEC and devlink's health are read from a real kernel" by_netlink
 check "the tests of user verbs run on a named device, as an ordinary user" on_own_device
-stand_ins faults "${SEED:-1}" 200 | sed 's/^/# /' && result=ok || result="not ok"
+stand_ins faults "${SEED:-1}" 200 | sed -u 's/^/# /' && result=ok || result="not ok"
 echo "$result - of 200 faults on stand-in hosts, 95% lead with the right cause and device"
-stand_ins healthy "${SEED:-1}" 1000 | sed 's/^/# /' && result=ok || result="not ok"
+stand_ins healthy "${SEED:-1}" 1000 | sed -u 's/^/# /' && result=ok || result="not ok"
 echo "$result - 1,000 healthy host-hours have no finding and no blind spot"
