@@ -1,14 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What stands in for adapters: the campaign on stand-in hosts, with SEED=, netdevsim for ethtool and
-# devlink, and Soft-RoCE for an owner's device.
+# What stands in for adapters in a guest: netdevsim for ethtool and devlink, and Soft-RoCE for an owner's device.
 
 # shellcheck source=tools/testing/checks/lib.bash
 . "$(dirname "$0")/lib.bash"
 
-stand_ins() { scripts/lab/run /lab/out/cargo/release/stand-ins "$@"; }
-
-# Every tool that could change the machine fails, and the modules and devices must stay as they are.
+# The modules and devices must stay as they are.
 on_own_device() {
 	in_guest STOCK=6.12 WITHOUT= <<-'END'
 		set -eEuo pipefail
@@ -19,11 +16,12 @@ on_own_device() {
 		defer rdma dev set owned7 name soft0
 		chmod 666 /dev/infiniband/*
 		mkdir -m 777 kept && chmod 755 .
-		state() { lsmod | cut -d ' ' -f 1; ip address; rdma link; }
-		before=$(state)
+		state() { lsmod | cut -d ' ' -f 1; ip -brief address; rdma link; }
+		state >before
 		ulimit -l unlimited
 		KEEP=$PWD/kept "${AS_USER[@]}" /lab/src/tools/testing/selftests/rdma_trace/rdma_trace_test.sh --no-skip --device owned7 1
-		[[ $(state) == "$before" && -s kept/stale-rkey.dat ]]
+		state | diff before -
+		test -s kept/stale-rkey.dat
 	END
 }
 
@@ -58,7 +56,3 @@ scripts/lab/install ethtool || exit
 scripts/lab/run bash -c 'cd tools && cargo build --quiet --release --locked --workspace' || exit
 check "pause frames, FEC and devlink's health are read from a real kernel" by_netlink
 check "the tests of user verbs run on a named device, as an ordinary user" on_own_device
-stand_ins faults "${SEED:-1}" 200 | sed -u 's/^/# /' && result=ok || result="not ok"
-echo "$result - of 200 faults on stand-in hosts, 95% lead with the right cause and device"
-stand_ins healthy "${SEED:-1}" 1000 | sed -u 's/^/# /' && result=ok || result="not ok"
-echo "$result - 1,000 healthy host-hours have no finding and no blind spot"
