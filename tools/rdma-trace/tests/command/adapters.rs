@@ -65,13 +65,18 @@ fn doctor_judges_each_adapter() {
         .advance(1);
     host.state().rise(1, "link_downed", 999.0);
     host.state().rise(3, "aer_dev_fatal", 1.0);
+    for device in [0, 3] {
+        host.state()
+            .rise(device, "excessive_buffer_overrun_errors", 99.0);
+    }
     let (is_sound, checks) = doctor(&host, &[]);
     let expected = [
         "fail rate: mlx5_0 port 1 runs at 200 Gb/s (2X), beside 3 like ports at up to 400 Gb/s (4X).",
         "fail flaps: mlx5_1 has counted link_downed 255, where it is saturated",
-        "note counters: mlx5_1 has saturated counters: link_downed.",
         "fail PCIe: The PCIe link at 0000:21:00.0 of mlx5_2 runs at 32 GT/s x8, though both ends can do 32 GT/s x16.",
         "fail errors: mlx5_3 has counted aer_dev_fatal 1",
+        "note counters: mlx5_0 has saturated counters: excessive_buffer_overrun_errors. The same holds for mlx5_3.",
+        "note counters: mlx5_1 has saturated counters: link_downed.",
     ];
     assert!(
         is_sound == false && checks.len() == expected.len(),

@@ -3,9 +3,10 @@
 //! Whether each adapter and its link are sound.
 
 use super::checks::{Checks, Status};
-use rdma_trace_analysis::adapters;
+use rdma_trace_analysis::adapters::{self, Defect};
 use rdma_trace_host::inventory::{Adapter, Interface};
 use rdma_trace_host::sample::{Device, Sample};
+use std::collections::BTreeMap;
 
 /// Such as `eth0 has PFC on priority 3, pause off, FEC RS`.
 fn settings(interface: &Interface) -> Option<String> {
@@ -48,6 +49,8 @@ impl Checks {
     pub fn adapters(&mut self, sample: &Sample, uptime: u64) {
         let devices = sample.devices.as_deref().unwrap_or_default();
         let present = adapters::defects(devices, &mut Default::default());
+        // The devices of each note, which like adapters often share.
+        let mut notes = BTreeMap::<_, (Defect, Vec<&str>)>::new();
         for device in devices {
             let Some(adapter) = device.adapter.as_ref().filter(|own| !own.is_software) else {
                 continue;
@@ -63,14 +66,23 @@ impl Checks {
                 self.ok("adapter", describe(device, adapter));
             }
             for defect in defects {
-                let status = if defect.is_fault {
-                    Status::Fail
+                if defect.is_fault {
+                    self.add(Status::Fail, defect.check, &defect.symptom, &defect.cure());
                 } else {
-                    Status::Note
-                };
-                self.add(status, defect.check, &defect.symptom, &defect.cure());
+                    let words = defect.symptom.replacen(&device.name, "", 1);
+                    notes
+                        .entry((defect.check, words))
+                        .and_modify(|(_, others)| others.push(&device.name))
+                        .or_insert((defect.clone(), Vec::new()));
+                }
             }
             self.settings_of(device, adapter);
+        }
+        for (mut note, others) in notes.into_values() {
+            if !others.is_empty() {
+                note.symptom += &format!(" The same holds for {}.", others.join(", "));
+            }
+            self.add(Status::Note, note.check, &note.symptom, &note.cure());
         }
     }
 
