@@ -99,6 +99,22 @@ impl Trouble {
         }
     }
 
+    /// Whether `count` of it, among so many packets and in so many nanoseconds, is too far over its
+    /// limit to be chance. With little traffic, each stray error is over the limit.
+    pub fn is_beyond_chance(self, count: u64, packets: u64, ns: u64) -> bool {
+        let per_packet = match self.limit() {
+            Limit::Share { per_packet, .. } => per_packet,
+            Limit::Rate { per_hour, .. } if self == Timeout => {
+                return count as f64 > per_hour * ns as f64 / 3.6e12
+                    || Loss.is_beyond_chance(count, packets, ns)
+            }
+            _ => return true,
+        };
+        // Errors that come independently have the square root of their mean as their deviation.
+        let allowed = per_packet * packets as f64;
+        count as f64 >= allowed + 5.0 * allowed.sqrt() + 1.0
+    }
+
     /// Whether `count` of it is too small a share of this traffic to matter.
     pub fn is_small_share(self, count: u64, span: Span) -> bool {
         let Limit::Share {

@@ -182,6 +182,17 @@ pub struct Span {
     pub packets: [u64; 2],
 }
 
+impl Span {
+    /// What a device is taken to carry if no counter shows it: a few hundredths of an adapter's rate.
+    pub fn assumed(ns: u64) -> Self {
+        const PACKET_NS: u64 = 10_000;
+        Self {
+            ns,
+            packets: [ns / PACKET_NS; 2],
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Totals {
     /// The counters of trouble that are not zero.

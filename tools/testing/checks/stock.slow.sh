@@ -8,7 +8,8 @@
 check "lockdown gives less, with the reason" in_guest STOCK=6.12 <tools/testing/lockdown.sh
 export WITHOUT=tools
 STOCK=6.1 scripts/selftest stock
-STOCK=5.10 scripts/selftest stock uverbs/{answers,shm}
+# RDS's probes need BTF for modules, which 5.10 lacks.
+STOCK=5.10 scripts/selftest stock/{limits,nfs,nvme,setup} uverbs/{answers,shm}
 for series in 6.12 6.1; do
 	STOCK=$series FRESH=1 RUNS=25 scripts/campaign
 done

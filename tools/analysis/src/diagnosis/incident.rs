@@ -128,11 +128,11 @@ impl Entry {
         }
         let has_room = self.details.len() < MAX_DETAILS;
         let is_named = is_own || [Kind::DEVICE, Kind::PROCESS].contains(&node.subject.kind);
-        match self
-            .details
-            .iter_mut()
-            .find(|known| known.likeness == likeness)
-        {
+        let is_same = |known: &&mut Detail| {
+            known.likeness == likeness
+                || is_named && (known.host, &known.symptom) == (host, &node.symptom)
+        };
+        match self.details.iter_mut().find(is_same) {
             Some(known) => known.others += 1,
             None if has_room => self.details.push(Detail {
                 likeness,

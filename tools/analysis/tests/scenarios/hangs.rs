@@ -156,7 +156,10 @@ fn without_addresses_only_a_pairing_that_is_certain_is_used() {
         nodes[1].qps[0].3[0] += 8;
         nodes[1].rising = Some("local_ack_timeout_err");
     };
-    assert_blames("job[50] on n1 (QP dev0/2) gets no answer from QP 3", broken);
+    assert_blames(
+        "from job[50] on n1 (QP dev0/2) do not reach its peer, QP 3",
+        broken,
+    );
     assert_blames("on n1 (QP dev0/2) do not reach job[50] on n2", |nodes| {
         for (number, node) in (0..).zip(nodes.iter_mut()) {
             (node.qps[0].3[0], node.qps[1].3[1]) = (number << 20, ((number + 4) % 5) << 20);

@@ -94,6 +94,26 @@ fn noise_is_no_finding() {
 }
 
 #[test]
+fn stray_errors_are_no_finding_where_traffic_is_light_or_not_counted() {
+    let said = |rate, load, is_counted: bool| {
+        let host = host(MLX5_IB, 0, NCCL);
+        host.state().load = load;
+        for way in ["rcv", "xmit"].into_iter().filter(|_| !is_counted) {
+            let path = host.state().devices[1].places.counters
+                [format!("port_{way}_packets").as_str()]
+            .clone();
+            host.state().sysfs.files.get_mut(&path).unwrap().text = "N/A (no PMA)".into();
+        }
+        host.schedule(Fault::Counter("packet_seq_err", rate), 1, 0.0);
+        Watch::new(&host, Mode::Serve).wait(4.0).said()
+    };
+    assert_eq!(said(1.0, 5e-4, true), "");
+    assert_eq!(said(20.0, 5e-4, true), "packet_loss mlx5_1!");
+    assert_eq!(said(3.0, 1.0, false), "");
+    assert_eq!(said(300.0, 1.0, false), "packet_loss mlx5_1!");
+}
+
+#[test]
 fn loss_is_given_as_a_share() {
     let summary = stuck(MLX5_IB, &[Fault::Loss(0.012)])
         .report()
@@ -242,6 +262,29 @@ fn one_of_nccl_s_timeouts_finds_a_dead_link_though_no_address_is_known() {
             idle[0].coverage.caveats
         );
     }
+}
+
+#[test]
+fn a_qp_that_only_has_the_numbers_of_another_host_s_is_not_taken_for_it() {
+    let job = Job::Nccl {
+        channels: 1,
+        has_like_numbers: true,
+    };
+    let host = host(MLX5_IB, 0, job);
+    host.state().advance(1_000_000_000);
+    host.schedule(Fault::DeadLink, 2, 0.0).state().advance(1);
+    let report = Watch::new(&host, Mode::Record).wait(10.0).report();
+    let first = &report.findings[0];
+    assert!(
+        first.summary.contains("do not reach its peer, QP"),
+        "{}",
+        first.summary
+    );
+    assert!(
+        first.evidence.windows(2).all(|two| two[0] != two[1]),
+        "{:?}",
+        first.evidence
+    );
 }
 
 #[test]

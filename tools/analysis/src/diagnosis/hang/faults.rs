@@ -99,7 +99,7 @@ impl Cluster<'_> {
     }
 
     /// Whether its device has timed out at all while it stood still. NCCL's QPs do that every 4.3 s.
-    fn has_timed_out(&self, at: At) -> bool {
+    pub(super) fn has_timed_out(&self, at: At) -> bool {
         self.device(self.device_of(at)).meter.timeouts.last() > self.qp(at).standstill.0
     }
 

@@ -155,6 +155,15 @@ impl<'a> Cluster<'a> {
         Some(lead(own[0], theirs[1])? + lead(theirs[0], own[1])?).filter(|_| agree)
     }
 
+    /// Whether `other`, which lacks packets of `at`, only has the numbers of its peer. Like hosts
+    /// number their queue pairs alike, and a device loses nothing that it sends to itself.
+    fn is_namesake(&self, at: At, other: At) -> bool {
+        self.device_of(at) == self.device_of(other)
+            && self.has_timed_out(at)
+            && !self.rises(at, |meter| meter.refused)
+            && !self.qp(other).has_failed
+    }
+
     fn pair_by_numbers(&mut self) {
         let mut open = Vec::new();
         for (at, peer) in self.all() {
@@ -195,6 +204,7 @@ impl<'a> Cluster<'a> {
             };
             let best = match ranked[..] {
                 [a, b, ..] if (a.0, a.1) == (b.0, b.1) => otherwise,
+                [(true, _, only), ..] if missing > 0 && self.is_namesake(at, only) => otherwise,
                 _ => Peer::Found(ranked[0].2, !ranked[0].0),
             };
             Some((best, otherwise))

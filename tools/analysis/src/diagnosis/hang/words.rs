@@ -254,7 +254,9 @@ impl Cluster<'_> {
                         ""
                     },
                 );
+                let is_behind = matches!(self.peers[at.0][at.1], Peer::Behind(_));
                 let clause = match others.len() {
+                    _ if is_behind => format!("packets from {own} do not reach its peer, {peer}"),
                     0 => format!("{own} gets no answer from {peer}{address}{missing}"),
                     _ => {
                         format!("{own} or another QP of its device gets no answer")

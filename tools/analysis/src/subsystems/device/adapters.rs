@@ -372,14 +372,20 @@ pub struct Excess<'a> {
 
 /// `uptime` is in nanoseconds.
 pub fn excesses(totals: &Totals, uptime: u64) -> impl Iterator<Item = Excess<'_>> {
-    totals.counters.iter().filter_map(move |(counter, &total)| {
-        let (trouble, span) = (
-            trouble(counter)?,
+    // The port's counter of packets is missing, or has 32 bits and is saturated.
+    let is_hidden = [0, u32::MAX.into()].contains(&totals.packets[1]);
+    let (span, packets) = match is_hidden {
+        true => (Span::assumed(uptime), [0; 2]),
+        false => (
             Span {
                 ns: uptime,
                 packets: totals.packets,
             },
-        );
+            totals.packets,
+        ),
+    };
+    totals.counters.iter().filter_map(move |(counter, &total)| {
+        let trouble = trouble(counter)?;
         let is_normal = match trouble.limit() {
             _ if trouble == Trouble::Flap => total < FLAPS + uptime / DAY,
             _ if trouble == Trouble::Timeout => Trouble::Loss.is_small_share(total, span),
@@ -392,7 +398,7 @@ pub fn excesses(totals: &Totals, uptime: u64) -> impl Iterator<Item = Excess<'_>
             }
             _ => trouble == Trouble::Congestion || trouble.is_small_share(total, span),
         };
-        let share = counters::share(trouble, total, trouble.among(totals.packets));
+        let share = counters::share(trouble, total, trouble.among(packets));
         let words = format!(
             "{counter} {}{}",
             number(total),

@@ -238,10 +238,11 @@ fn is_busy((anomaly, rise): Risen) -> bool {
 }
 
 /// Loss comes in bursts, which show in several counters. From this rise on, and for as long as its
-/// device goes on losing or retransmitting: the samples in which this counter rose, the end, and
-/// whether it goes on.
-fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (u64, u64, bool) {
-    let (mut samples, mut end, mut active) = (0, first.end, false);
+/// device goes on losing or retransmitting: whether this counter rose often and far enough, the
+/// end, and whether it goes on.
+fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (bool, u64, bool) {
+    let (mut samples, mut lost, mut packets) = (0, 0u64, 0u64);
+    let (mut end, mut active) = (first.end, false);
     for (anomaly, rise) in all.filter(|(anomaly, _)| {
         anomaly.connection().id == first.connection().id && anomaly.end >= first.start
     }) {
@@ -249,10 +250,15 @@ fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (u64, u64
             break;
         } else if is_loss(rise) {
             (end, active) = (end.max(anomaly.end), active || anomaly.ongoing);
-            samples += anomaly.count * u64::from(anomaly.code == first.code);
+            if anomaly.code == first.code {
+                samples += anomaly.count;
+                lost = lost.saturating_add(rise.amount);
+                packets = packets.saturating_add(rise.packets);
+            }
         }
     }
-    (samples, end, active)
+    let is_lasting = samples >= SUSTAINED && Trouble::Loss.is_beyond_chance(lost, packets, end - first.start);
+    (is_lasting, end, active)
 }
 
 /// `all` are the rises of every counter.
@@ -261,7 +267,8 @@ pub fn explain<'a>(
     (anomaly, rise): Risen,
     mut all: impl Iterator<Item = Risen<'a>> + Clone,
 ) -> Node {
-    let kept_rising = rise.samples >= SUSTAINED;
+    let kept_rising =
+        rise.samples >= SUSTAINED && rise.trouble.is_beyond_chance(rise.amount, rise.packets, anomaly.end.saturating_sub(rise.since));
     // What was sent behind a refused packet is out of sequence, and is sent again.
     let follows_refusal = |(refusal, other): Risen| {
         is_refusal(other)
@@ -289,7 +296,7 @@ pub fn explain<'a>(
             node(&PACKET_LOSS, BriefRefusal.into()).note()
         }
         Trouble::Loss => match spell(anomaly, all) {
-            (SUSTAINED.., end, active) => Node {
+            (true, end, active) => Node {
                 end,
                 active,
                 ..node(&PACKET_LOSS, PacketLoss.into()).warning()

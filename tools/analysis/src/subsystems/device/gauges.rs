@@ -5,6 +5,7 @@
 use crate::model::{Model, LONGEST_RETRY};
 use crate::units::SECOND;
 use rdma_trace_host::counters::{trouble, Limit, Trouble};
+use rdma_trace_host::inventory::Adapter;
 use rdma_trace_host::sample::{Sample, Span};
 use std::collections::BTreeMap;
 
@@ -142,7 +143,14 @@ impl Gauges {
     ) -> Option<Rise> {
         let (now, trouble) = (model.now, trouble(counter)?);
         let span = sample.span(device, counter, now - model.host.previous_sample);
-        if trouble.is_small_share(by, span) {
+        let is_hidden =
+            adapter(model, device).is_some_and(|own| own.hides_packets && !own.is_software);
+        let traffic = if is_hidden {
+            Span::assumed(span.ns)
+        } else {
+            span
+        };
+        if trouble.is_small_share(by, traffic) {
             return None;
         }
         let is_read_rarely = sample
@@ -155,7 +163,11 @@ impl Gauges {
             first: now,
             amount: by,
             samples: 1,
-            packets: trouble.among(span.packets),
+            packets: if is_hidden {
+                0
+            } else {
+                trouble.among(span.packets)
+            },
             work: 0,
             hold: if is_read_rarely {
                 QUIET.max(span.ns.saturating_mul(2))
@@ -183,7 +195,7 @@ impl Gauges {
                 gauge.unanswered_since(now, self.received.get(device).copied().unwrap_or(0));
             let pause = now - std::mem::replace(&mut gauge.at, now);
             // A timeout stalls its queue pair, however much the others carry.
-            rise.is_noise = excess.is_some_and(|(excess, _)| excess <= 0.0) && is_busy(by, span);
+            rise.is_noise = excess.is_some_and(|(excess, _)| excess <= 0.0) && is_busy(by, traffic);
             if let Some(since) = silence.filter(|since| {
                 now - since >= model.settings.stall_after && counts_packets(model, device)
             }) {
@@ -222,8 +234,11 @@ fn is_busy(timeouts: u64, span: Span) -> bool {
     Trouble::Loss.is_small_share(timeouts, span)
 }
 
-pub fn counts_packets(model: &Model, name: &str) -> bool {
+fn adapter<'a>(model: &'a Model, name: &str) -> Option<&'a Adapter> {
     let device = model.host.devices.iter().find(|device| device.name == name);
-    let adapter = device.and_then(|device| device.adapter.as_ref());
-    adapter.is_some_and(|adapter| !adapter.hides_packets)
+    device?.adapter.as_ref()
+}
+
+pub fn counts_packets(model: &Model, name: &str) -> bool {
+    adapter(model, name).is_some_and(|adapter| !adapter.hides_packets)
 }

@@ -68,8 +68,8 @@ events! {
     pub struct PostSend {
         client_id: u32,
         task_id: u32,
-        cq_id: u32,
-        completion_id: u32,
+        cq_id: Option<u32>,
+        completion_id: Option<u32>,
         signaled: u32,
     }
 

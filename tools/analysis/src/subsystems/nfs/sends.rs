@@ -13,9 +13,10 @@ pub struct Sends(Requests<(u32, u32), (u64, Task)>);
 impl Sends {
     #[inline]
     pub fn post(&mut self, now: u64, event: PostSend) {
-        if event.signaled != 0 {
-            let task = (event.client_id, event.task_id);
-            self.0.add((event.cq_id, event.completion_id), (now, task));
+        // On Linux 5.10 a post has no ID, so its completion cannot be found.
+        let id = event.cq_id.zip(event.completion_id);
+        if let Some(id) = id.filter(|_| event.signaled != 0) {
+            self.0.add(id, (now, (event.client_id, event.task_id)));
         }
     }
 

@@ -20,6 +20,11 @@ timed_disk() {
 	echo $(($2 * 1000000)) >"$config/completion_nsec"
 	echo 1 >"$config/power"
 	DISK=/dev/$1
+	# Older kernels name it by its number.
+	if [[ ! -b $DISK ]]; then
+		ln -s "nullb$(<"$config/index")" "$DISK"
+		defer rm "$DISK"
+	fi
 }
 
 # nvme_target ADDRESS DISK...: each is a namespace, from 1.

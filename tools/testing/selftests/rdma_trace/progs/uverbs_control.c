@@ -58,7 +58,9 @@ static void regions(struct device *d)
 	CHECK(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_LOCAL_WRITE));
 	CHECK(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, NULL, 4000, 0));
 	CHECK(!ibv_reg_mr(d->pd, (void *)4096, 5000, ACCESS) && errno == EFAULT);
-	CHECK(!ibv_reg_dmabuf_mr(d->pd, 0, 6000, 0x60000, -1, ACCESS));
+	/* The first is how libraries probe for dma-buf, which gives no event. */
+	CHECK(!ibv_reg_dmabuf_mr(d->pd, 0, 0, 0, -1, ACCESS));
+	CHECK(!ibv_reg_dmabuf_mr(d->pd, 0, 6000, 0x60000, STDOUT_FILENO, ACCESS));
 	printf("dmabuf_error=%d\n", errno);
 	CHECK(!ibv_alloc_null_mr(d->pd) && errno == EOPNOTSUPP);
 }
