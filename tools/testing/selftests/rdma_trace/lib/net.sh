@@ -52,4 +52,5 @@ wire() {
 	rdma_link wire1 rxe w1
 }
 
-tcp_listening() { [[ -n $(ss -Hltn "sport = $1") ]]; }
+# ss would have the kernel load tcp_diag, and on an owner's machine nothing is to be loaded.
+tcp_listening() { grep -qsE "$(printf ':%04X [0:]+ 0A ' "$1")" /proc/net/tcp{,6}; }
