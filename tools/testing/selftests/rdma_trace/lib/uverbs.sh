@@ -127,9 +127,17 @@ assert_pair_events() {
 
 # run_both NAME PROGRAM...: a server, and its client on this host, both traced.
 run_both() {
-	spawn run_verbs "$1.server" "${@:2}"
+	# shellcheck disable=SC2016 # for the inner shell
+	local with_pid=(sh -c 'echo $$ >"$0.pid" && exec "$@"')
+	spawn run_verbs "$1.server" "${with_pid[@]}" "$1.server" "${@:2}"
 	local server=$!
 	wait_for 60 tcp_listening 18515
-	run_verbs "$1" "${@:2}" 127.0.0.1
+	run_verbs "$1" "${with_pid[@]}" "$1" "${@:2}" 127.0.0.1
 	wait "$server"
+}
+
+# use_run NAME: leaves in "events" only those of one end of run_both, as some drivers use a QP's number again.
+use_run() {
+	[[ -e events.all ]] || mv events events.all
+	grep -E " tid=$(<"$1.pid")( |$)" events.all >events
 }
