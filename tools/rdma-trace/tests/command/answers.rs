@@ -132,6 +132,7 @@ answers! {
     qp_waits_for_one_that_exited: "problems", ["peer_gone peer peer_gone"], ["has ended or closed it", "waits for a completion"];
     // With their samples on a CPU of their own.
     nfs_unmount: "healthy", [], [];
+    nvme_on_old_kernel: "healthy", [], [];
     nvme_two_transports: "healthy", [], [];
     rank_beside_its_peer: "healthy", [], [];
     rping_healthy: "healthy", [], [];

@@ -257,7 +257,8 @@ fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (bool, u6
             }
         }
     }
-    let is_lasting = samples >= SUSTAINED && Trouble::Loss.is_beyond_chance(lost, packets, end - first.start);
+    let is_lasting =
+        samples >= SUSTAINED && Trouble::Loss.is_beyond_chance(lost, packets, end - first.start);
     (is_lasting, end, active)
 }
 
@@ -267,8 +268,12 @@ pub fn explain<'a>(
     (anomaly, rise): Risen,
     mut all: impl Iterator<Item = Risen<'a>> + Clone,
 ) -> Node {
-    let kept_rising =
-        rise.samples >= SUSTAINED && rise.trouble.is_beyond_chance(rise.amount, rise.packets, anomaly.end.saturating_sub(rise.since));
+    let kept_rising = rise.samples >= SUSTAINED
+        && rise.trouble.is_beyond_chance(
+            rise.amount,
+            rise.packets,
+            anomaly.end.saturating_sub(rise.since),
+        );
     // What was sent behind a refused packet is out of sequence, and is sent again.
     let follows_refusal = |(refusal, other): Risen| {
         is_refusal(other)

@@ -187,6 +187,11 @@ pub struct Host {
     skipped: u64,
 }
 
+/// A command's ID is its tag and a generation. Debian's 5.10 traces a completion with the tag alone.
+fn tag(cid: u32) -> u32 {
+    cid & 0xfff
+}
+
 impl Host {
     #[inline]
     fn block_size(&self, event: &Setup) -> Option<u64> {
@@ -274,7 +279,9 @@ impl Host {
             is_write: event.opcode == WRITE,
             fabrics,
         };
-        model.coverage.evicted += controller.commands.add((event.qid, event.cid), command);
+        model.coverage.evicted += controller
+            .commands
+            .add((event.qid, tag(event.cid)), command);
     }
 
     #[inline]
@@ -299,7 +306,7 @@ impl Host {
             return;
         };
         let (slot, code) = (controller.slot, event.code());
-        let command = controller.commands.remove(&(event.qid, event.cid));
+        let command = controller.commands.remove(&(event.qid, tag(event.cid)));
         let describe = || {
             command
                 .as_ref()
@@ -308,7 +315,7 @@ impl Host {
         if let Some(command) = &command {
             controller
                 .timed
-                .take_if(|timed| *timed == (event.cid, command.start));
+                .take_if(|(cid, start)| (tag(*cid), *start) == (tag(event.cid), command.start));
             if let Some(anomaly) = model.took(slot, model.now - command.start, code == 0, describe)
             {
                 anomaly.wait.delivered_after = anomaly
