@@ -211,5 +211,8 @@ int main(int argc, char **argv)
 		MUST(!pthread_create(&threads[i], NULL, work, &connections[i % QUEUE_PAIRS]));
 	for (int i = 0; i < THREADS; i++)
 		MUST(!pthread_join(threads[i], NULL));
+	/* The server keeps its ends, so only this shows that the work was done. */
+	for (int i = 0; i < QUEUE_PAIRS; i++)
+		MUST(!ibv_destroy_qp(connections[i].id->qp));
 	return 0;
 }

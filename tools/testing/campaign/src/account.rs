@@ -14,7 +14,7 @@
 //! | `waited ns=N` | it says that it waited so long, but not when |
 //! | `completed count=N` | it says that so many operations succeeded |
 //! | `counters good=N all=N` | the kernel's count of its operations, before and after |
-//! | `disorder` | with no fault, a device counted packets out of sequence |
+//! | `disorder` | with no fault, a device counted packets out of sequence, or twice |
 //! | `counts_some` | it does other operations too, which it does not count |
 
 use anyhow::{Context, Result};
@@ -35,7 +35,7 @@ pub struct Account {
     pub longest_watched_wait: f64,
     /// Whether it was still waiting when the run ended.
     pub abandoned: bool,
-    /// Whether packets came out of sequence with no fault.
+    /// Whether packets came out of sequence or twice, with no fault.
     pub disorder: bool,
     /// Whether the subcommand was watching before the workload started.
     pub watched_from_start: bool,
