@@ -139,10 +139,13 @@ pub const CRC_ERRORS: &str = "rx_crc_errors";
 pub const AER: [&str; 3] = ["aer_dev_correctable", "aer_dev_nonfatal", "aer_dev_fatal"];
 pub const FIRMWARE_ERRORS: &str = "devlink_firmware_errors";
 
+/// What these names count.
+type Meaning = (Trouble, &'static [&'static str]);
+
 /// The meanings of the counters' names, by the place in the kernel's source that has them, or `-` if
 /// the newest has none. A name that drivers share stands under the first.
 #[rustfmt::skip]
-pub const COUNTERS: &[(&str, &[(Trouble, &[&str])])] = &[
+pub const COUNTERS: &[(&str, &[Meaning])] = &[
     ("drivers/infiniband/core/sysfs.c", &[
         (Signal, &["symbol_error", "port_rcv_errors"]),
         (Retraining, &["link_error_recovery", "local_link_integrity_errors"]),
