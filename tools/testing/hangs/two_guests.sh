@@ -13,7 +13,7 @@ packets() { cat /sys/class/infiniband/wire/ports/1/hw_counters/sent_pkts; }
 
 hang() {
 	local before server answer
-	server=$(on_server "${PROGRAM[*]} >/dev/null 2>&1 & wait_for 20 sh -c 'ss -Hltn | grep -q :18515'; echo \$!")
+	server=$(on_server "${PROGRAM[*]} >/dev/null 2>&1 & wait_for 20 tcp_listening 18515; echo \$!")
 	defer on_server "kill -KILL $server || true"
 	before=$(packets)
 	"${PROGRAM[@]}" "$SERVER" >/dev/null 2>&1 &
@@ -30,7 +30,7 @@ hang() {
 		;;
 	esac
 	recorded "$1" sleep 2.5
-	rdma-trace report "$1"{,-server}.dat | sed -n 1p | tee said
+	rdma-trace report --json "$1"{,-server}.dat | jq -r 'select(.type == "finding" and .id == 1).summary' | tee said
 	assert_grep "$answer" said
 }
 
