@@ -74,7 +74,9 @@ impl Trouble {
         let rate = |per_hour, burst| Limit::Rate { per_hour, burst };
         match self {
             PeerNotReady | NotReady | GaveUp | Unsent | Fatal | Failed => Limit::None,
-            Loss | Overrun | Other => share(1e-4, 0.0),
+            Loss | Overrun => share(1e-4, 0.0),
+            // It may count what has nothing to do with traffic, on a port that is idle.
+            Other => share(1e-4, 1.0),
             Resent | Duplicate | Congestion => share(1e-3, 0.0),
             Paused | Pausing => share(0.1, 500.0),
             NoCredit => share(1000.0, 25e6),

@@ -114,6 +114,17 @@ fn stray_errors_are_no_finding_where_traffic_is_light_or_not_counted() {
 }
 
 #[test]
+fn an_unknown_counter_of_an_idle_port_has_to_rise_often() {
+    let said = |rate| {
+        let host = Host::new(MLX5_IB, 1, 0, 0);
+        host.schedule(Fault::Counter("port_rcv_switch_relay_errors", rate), 0, 0.0);
+        Watch::new(&host, Mode::Light).wait(60.0).said()
+    };
+    assert_eq!(said(0.2), "");
+    assert_eq!(said(20.0), "unknown_counter mlx5_0!");
+}
+
+#[test]
 fn loss_is_given_as_a_share() {
     let summary = stuck(MLX5_IB, &[Fault::Loss(0.012)])
         .report()
@@ -270,9 +281,10 @@ fn a_qp_that_only_has_the_numbers_of_another_host_s_is_not_taken_for_it() {
         channels: 1,
         has_like_numbers: true,
     };
-    let host = host(MLX5_IB, 0, job);
+    let host = Host::new(MLX5_IB, 1, 0, 0);
+    host.state().start(Some(job), 4);
     host.state().advance(1_000_000_000);
-    host.schedule(Fault::DeadLink, 2, 0.0).state().advance(1);
+    host.schedule(Fault::DeadLink, 0, 0.0).state().advance(1);
     let report = Watch::new(&host, Mode::Record).wait(10.0).report();
     let first = &report.findings[0];
     assert!(
