@@ -48,5 +48,5 @@ pub use model::{
 pub use packets::Packets;
 pub use report::{link_hosts, Measure, Report, Table, Verdict};
 pub use storage::{Group, Profile, Slowest};
-pub use subsystem::Source;
+pub use subsystem::{Grain, Source};
 pub use subsystems::device::adapters;

@@ -5,7 +5,7 @@
 
 use crate::storage::tasks;
 pub use crate::subsystem::Session;
-use crate::subsystem::{names, Rare};
+use crate::subsystem::{names, Grain, Rare};
 use crate::subsystems::{self, Wanted, ALL};
 use rdma_trace_host::{sample::Sample, Probe};
 use std::collections::BTreeMap;
@@ -27,7 +27,7 @@ pub(crate) fn traces(event: (&str, &str)) -> bool {
 
 /// The events to enable, by system and name.
 pub fn events() -> BTreeMap<(&'static str, &'static str), Wanted> {
-    let full = subsystems::events(&Vec::from_iter(subsystems::sources()));
+    let full = subsystems::events(&Vec::from_iter(subsystems::sources()), Grain::Full);
     let wanted = |(event, rare): (_, &Rare)| {
         let usual = full.get(&event).cloned().unwrap_or_default();
         let how = Wanted {

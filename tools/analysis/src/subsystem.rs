@@ -77,6 +77,15 @@ pub(crate) fn names(events: &'static str) -> impl Iterator<Item = (&'static str,
         .filter_map(|event| event.split_once(':'))
 }
 
+/// How much of each request a session keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grain {
+    /// One record where a provider can make that, and sums of the flows that are too fast even so.
+    Brief,
+    /// An event for each of its stages and work requests.
+    Full,
+}
+
 /// What to do with one kind of event. [`on!`] makes one.
 #[derive(Clone, Copy)]
 pub(crate) struct Handler {
@@ -93,6 +102,8 @@ pub(crate) struct Handler {
     pub narrowed: Option<fn() -> Option<String>>,
     /// Whether the events only add detail, so that no fault goes unseen without them.
     pub is_detail: bool,
+    /// The only grain that has use for them.
+    pub grain: Option<Grain>,
     pub run: fn(&mut dyn Any, &mut Model, Raw),
     /// Whether this event alone shows an error, which is what the flight recorder waits for.
     pub alarm: fn(Raw) -> bool,
@@ -113,6 +124,13 @@ impl Handler {
     pub const fn detail(self) -> Self {
         Self {
             is_detail: true,
+            ..self
+        }
+    }
+
+    pub const fn only(self, grain: Grain) -> Self {
+        Self {
+            grain: Some(grain),
             ..self
         }
     }
@@ -140,6 +158,7 @@ macro_rules! on {
             fallback_for: None,
             narrowed: None,
             is_detail: false,
+            grain: None,
             run: |state, model, raw| {
                 let state = state.downcast_mut().expect("a handler gets its own subsystem");
                 $run(state, model, $event::decode(raw))

@@ -15,7 +15,7 @@ use std::net::IpAddr;
 use std::num::NonZeroU64;
 
 /// The recording format that is written. The samples of format 1 state no number.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const PREFIX: &str = "rdma-trace sample ";
 /// Older kernels cut a marker at 1 KiB.

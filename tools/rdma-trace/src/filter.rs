@@ -6,7 +6,7 @@ use crate::options::parse_latency;
 use crate::peer::{self, Peer};
 use crate::render::event::name_numbers;
 use anyhow::Result;
-use rdma_trace_analysis::{kprobe, subsystems, Provider};
+use rdma_trace_analysis::{kprobe, subsystems, Grain, Provider};
 use trace_dat::{Field, Format, Formats};
 
 #[derive(clap::Args, Clone)]
@@ -195,7 +195,7 @@ pub fn or_default(patterns: &[String], has_module: bool) -> Vec<String> {
     if has_module || !patterns.is_empty() {
         return patterns.into();
     }
-    let read = subsystems::events(&Vec::from_iter(subsystems::sources())).into_keys();
+    let read = subsystems::events(&Vec::from_iter(subsystems::sources()), Grain::Full).into_keys();
     let kernel = read.filter(|(system, _)| Provider::of(system) == Provider::Kernel);
     let ours = [format!("{}*:*", kprobe::PREFIX), "rdma_verbs_*".into()];
     let named = kernel.map(|(system, name)| format!("{system}:{name}"));

@@ -2,10 +2,10 @@
 
 //! The options that several subcommands share.
 
-use crate::{output, sys};
+use crate::{live::Tracing, output, sys};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use rdma_trace_analysis::units::{self, MICROSECOND, MILLISECOND, SECOND};
-use rdma_trace_analysis::{subsystems, Mode, Settings, Source, Verdict};
+use rdma_trace_analysis::{subsystems, Grain, Mode, Settings, Source, Verdict};
 use rdma_trace_host::devices;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -183,14 +183,23 @@ pub struct Only {
     /// Trace only these, to lower the cost on a busy host
     #[arg(long, value_name = "SOURCE", value_delimiter = ',', value_parser = source_names())]
     only: Vec<String>,
+
+    /// Keep an event for every stage of every request, at any rate, and not one record or sums
+    #[arg(long)]
+    full: bool,
 }
 
 impl Only {
-    pub fn sources(&self) -> Vec<Source> {
+    pub fn session(&self, live: &Live) -> anyhow::Result<Tracing> {
         let wanted = |source: &Source| {
             self.only.is_empty() || self.only.iter().any(|name| name == source.name)
         };
-        subsystems::sources().filter(wanted).collect()
+        let grain = if self.full { Grain::Full } else { Grain::Brief };
+        Tracing::of(
+            &Vec::from_iter(subsystems::sources().filter(wanted)),
+            grain,
+            live,
+        )
     }
 }
 

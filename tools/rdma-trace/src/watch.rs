@@ -8,7 +8,7 @@ use crate::options::{Limits, Live};
 use crate::output::{self, warn, Progress};
 use crate::sys;
 use anyhow::{bail, Result};
-use rdma_trace_analysis::{units, Analysis, Mode, Report, Source};
+use rdma_trace_analysis::{units, Analysis, Grain, Mode, Report, Source};
 use rdma_trace_host::{devices::Budget, sample::Sample};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -149,10 +149,6 @@ impl Watch {
         })
     }
 
-    pub fn session(sources: &[Source], live: &Live) -> Result<Tracing> {
-        Tracing::of(sources, live)
-    }
-
     /// The recording if one is named, or else the running kernel.
     pub fn either(
         input: Option<&Path>,
@@ -163,8 +159,12 @@ impl Watch {
         match input {
             Some(path) => Self::file(path, limits),
             None => {
-                let watch =
-                    Self::running(Some(Self::session(&[source], live)?), None, live, limits)?;
+                let watch = Self::running(
+                    Some(Tracing::of(&[source], Grain::Brief, live)?),
+                    None,
+                    live,
+                    limits,
+                )?;
                 watch.announce(live);
                 Ok(watch)
             }

@@ -6,7 +6,7 @@ use crate::catalogue::{self, FindingKind, Metric, Schema};
 use crate::cause::Reason;
 use crate::diagnosis;
 use crate::kprobe::Kprobe;
-use crate::subsystem::{names, Descriptor, Handler, Source};
+use crate::subsystem::{names, Descriptor, Grain, Handler, Source};
 use rdma_trace_host::Probe;
 use std::collections::BTreeMap;
 
@@ -58,8 +58,11 @@ pub struct Wanted {
 }
 
 /// The events to enable for these sources, by system and name.
-pub fn events(sources: &[Source]) -> BTreeMap<(&'static str, &'static str), Wanted> {
-    let wanted = |handler: &&Handler| handler.sources.iter().any(|own| sources.contains(own));
+pub fn events(sources: &[Source], grain: Grain) -> BTreeMap<(&'static str, &'static str), Wanted> {
+    let wanted = |handler: &&Handler| {
+        handler.grain.is_none_or(|own| own == grain)
+            && handler.sources.iter().any(|own| sources.contains(own))
+    };
     let mut handlers = BTreeMap::<_, Vec<_>>::new();
     for handler in each(|subsystem| subsystem.handlers).filter(wanted) {
         for event in names(handler.events) {

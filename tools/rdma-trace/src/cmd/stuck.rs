@@ -58,7 +58,7 @@ fn start(args: &Args, limits: Limits) -> Result<Watch> {
         duration: Some(duration),
         ..args.live
     };
-    let (session, caveat) = match Watch::session(&args.only.sources(), &live) {
+    let (session, caveat) = match args.only.session(&live) {
         Ok(session) => (Some(session), None),
         Err(error) => (None, Some(format!("No events were traced: {error:#}."))),
     };

@@ -163,7 +163,7 @@ impl Top {
 
 pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
     args.excluded.apply()?;
-    let session = Watch::session(&args.only.sources(), &args.live)?;
+    let session = args.only.session(&args.live)?;
     let mut watch = Watch::running(
         Some(session),
         Some(SAMPLE_INTERVAL),

@@ -7,7 +7,7 @@ use super::kprobes::{self, Definer};
 use super::tracefs::{self, Instance};
 use anyhow::{anyhow, bail, Result};
 use rdma_trace_analysis::subsystems::{self, Wanted};
-use rdma_trace_analysis::{Provider, Source};
+use rdma_trace_analysis::{Grain, Provider, Source};
 use rdma_trace_host::{is_loaded, module, sample::Sample};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -29,8 +29,8 @@ pub enum Selection {
 }
 
 impl Selection {
-    pub fn of(sources: &[Source]) -> Self {
-        Self::fixed(subsystems::events(sources))
+    pub fn of(sources: &[Source], grain: Grain) -> Self {
+        Self::fixed(subsystems::events(sources, grain))
     }
 
     pub fn fixed(events: BTreeMap<(&str, &str), Wanted>) -> Self {

@@ -11,7 +11,7 @@ use crate::options::Live;
 use crate::output::warn;
 use crate::sys;
 use anyhow::Result;
-use rdma_trace_analysis::{light, subsystems};
+use rdma_trace_analysis::{light, subsystems, Grain, Source};
 use rdma_trace_host::devices::Budget;
 use rdma_trace_host::sample::Caller;
 use rdma_trace_host::{sample::Sample, Probe};
@@ -102,8 +102,8 @@ impl Tracing {
     }
 
     /// Traces what an analysis reads. If that includes programs, it goes on without tracefs.
-    pub fn of(sources: &[rdma_trace_analysis::Source], live: &Live) -> Result<Self> {
-        Self::selected(Selection::of(sources), live)
+    pub fn of(sources: &[Source], grain: Grain, live: &Live) -> Result<Self> {
+        Self::selected(Selection::of(sources, grain), live)
     }
 
     /// Traces the light mode's rare events.

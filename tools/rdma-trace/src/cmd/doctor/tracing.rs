@@ -4,12 +4,13 @@
 
 use super::checks::{Checks, Status};
 use crate::live::tracefs::{self, Instance};
+use crate::live::Tracing;
 use crate::options::{Limits, Live};
 use crate::sys;
 use crate::watch::Watch;
 use anyhow::Result;
 use rdma_trace_analysis::subsystems::{self, nfs::sampler as sunrpc};
-use rdma_trace_analysis::{units::count, Mode};
+use rdma_trace_analysis::{units::count, Grain, Mode};
 use rdma_trace_host::module::{self, Hook};
 use rdma_trace_host::{devices, is_loaded, netlink};
 use rdma_trace_verbs::Registration;
@@ -75,8 +76,8 @@ impl Checks {
             mode: Mode::Health,
             ..Limits::DEFAULT
         };
-        let report =
-            Watch::session(&Vec::from_iter(subsystems::sources()), &live).and_then(|session| {
+        let report = Tracing::of(&Vec::from_iter(subsystems::sources()), Grain::Brief, &live)
+            .and_then(|session| {
                 let mut watch = Watch::running(Some(session), None, &live, limits)?;
                 while watch.advance()? {}
                 Ok(watch.report())

@@ -11,7 +11,6 @@ mod wrapper;
 use crate::live::Sampling;
 use crate::options::{parse_size, parse_time, Excluded, Live, Only};
 use crate::output::{self, warn, Destination, Out};
-use crate::watch::Watch;
 use crate::{render, signals, sys};
 use anyhow::{anyhow, bail, Context, Result};
 use file::Full;
@@ -165,7 +164,7 @@ fn reap(program: &Wrapped, deadline: u64) -> Result<Option<ExitStatus>> {
 }
 
 fn start(args: &Args, output: &Destination) -> Result<Recorder> {
-    let session = Watch::session(&args.only.sources(), &args.live)?;
+    let session = args.only.session(&args.live)?;
     let mut recorder = Recorder::new(session, output, args.max_size)?;
     if args.flight {
         let (session, memory) = (&recorder.session, FLIGHT_MEMORY.min(args.max_size / 2));

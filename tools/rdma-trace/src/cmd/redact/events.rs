@@ -8,7 +8,7 @@ use super::key::Key;
 use super::text::Text;
 use super::{memory, network};
 use rdma_trace_analysis::subsystems::{self, setup::codes::Reason};
-use rdma_trace_analysis::Provider;
+use rdma_trace_analysis::{Grain, Provider};
 use std::collections::BTreeSet;
 use trace_dat::{Field, Format, Style, Value};
 
@@ -112,7 +112,8 @@ fn rule(format: &Format, field: &Field) -> Option<Rule> {
 pub fn known_formats<'a>(
     all: impl Iterator<Item = &'a Format>,
 ) -> impl Iterator<Item = &'a Format> {
-    let analysed = subsystems::events(&Vec::from_iter(subsystems::sources())).into_keys();
+    let analysed =
+        subsystems::events(&Vec::from_iter(subsystems::sources()), Grain::Full).into_keys();
     let systems = BTreeSet::from_iter(analysed.map(|(system, _)| system));
     all.filter(move |format| match Provider::of(&format.system) {
         Provider::Tracer => format.name.starts_with("rdma_verbs_"),

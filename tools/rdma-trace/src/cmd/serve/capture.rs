@@ -13,7 +13,7 @@ use crate::output::Destination;
 use crate::sys;
 use anyhow::Result;
 use rdma_trace_analysis::light::Handover;
-use rdma_trace_analysis::{subsystems, units::SECOND};
+use rdma_trace_analysis::{subsystems, units::SECOND, Grain};
 use rdma_trace_host::sample::{Ending, Sample};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -113,7 +113,7 @@ pub fn record(
     history: Vec<Entry>,
     entries: &Receiver<Entry>,
 ) -> Result<Summary> {
-    let session = Tracing::of(&Vec::from_iter(subsystems::sources()), live)?;
+    let session = Tracing::of(&Vec::from_iter(subsystems::sources()), Grain::Full, live)?;
     let output = Destination::check(path, false, &[])?;
     let mut capture = Capture {
         recorder: Recorder::new(session, &output, max_size)?,

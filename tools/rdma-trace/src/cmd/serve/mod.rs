@@ -55,7 +55,7 @@ pub struct Args {
     ///
     /// The metrics then come from rare events, from samples, and from sums that the kernel keeps.
     /// There are no rates or latencies of QPs or RDS, and the verdict is never healthy.
-    #[arg(long, conflicts_with = "only")]
+    #[arg(long, conflicts_with_all = ["only", "full"])]
     light: bool,
 
     #[command(flatten)]
@@ -155,7 +155,7 @@ pub fn run(args: Args, out: &mut Out) -> Result<()> {
             let black_box = BlackBox::new(args.black_box, args.live)?;
             (Tracing::light(&args.live)?, black_box)
         }
-        false => (Watch::session(&args.only.sources(), &args.live)?, None),
+        false => (args.only.session(&args.live)?, None),
     };
     let interval = if args.light {
         LIGHT_SAMPLE_INTERVAL
