@@ -7,7 +7,7 @@ readonly CRATE=$MODULE/rust/rdma_trace
 
 # The start of the names of each source's parameters.
 declare -A PARAMETERS=([rpcrdma]=max_transports [sums]=max_sums [hfi1]=max_negotiations [verbs]=max_verbs_
-	[rds]=max_rds_)
+	[rds]=max_rds_ [nfs]=max_requests_)
 
 sources=
 
@@ -33,6 +33,8 @@ add_sources() {
 		sed -i "/^    ${PARAMETERS[$name]}/d" $CRATE/params.rs
 	done
 	if (($# == 0)); then
+		rm -r $CRATE/requests*
+		sed -zi 's/#\[cfg_attr([^\n]*\nmod requests;\n//' $CRATE/rdma_trace.rs
 		rm $CRATE/params.rs
 		sed -i -e '/^mod params;/d; /^    params: {/,/^    },/d' \
 			-e 's/params::check()\.and_then(|()| \(.*\));$/\1;/' $CRATE/rdma_trace.rs
@@ -51,7 +53,7 @@ step_hooks() {
 	echo 'obj-$(CONFIG_RDMA_TRACE)		+= trace/' >>drivers/infiniband/Makefile
 }
 
-step_rpcrdma() { add_sources rpcrdma sums; }
+step_rpcrdma() { add_sources rpcrdma sums nfs nfsd nvme nvmet; }
 step_hfi1() { add_sources hfi1 rvt; }
 step_verbs() { add_sources verbs; }
 step_control() { add_sources control; }

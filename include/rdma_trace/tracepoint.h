@@ -6,6 +6,7 @@
 #define _RDMA_TRACE_TRACEPOINT_H
 
 #include <linux/args.h>
+#include <linux/stringify.h>
 #include <linux/tracepoint.h>
 
 /* The start of what Rust gives a tracepoint as its probe's data. */
@@ -24,7 +25,9 @@ struct rdma_trace_probe {
 #define RDMA_TRACE_MEMBERS(...) \
 	CONCATENATE(RDMA_TRACE_MEMBERS_, COUNT_ARGS(__VA_ARGS__))(__VA_ARGS__)
 
-#define RDMA_TRACE_PROTOTYPE(function, ...) void function(__VA_ARGS__)
+/* Two sources can hook one tracepoint, so each has a symbol of its own for the probe. */
+#define RDMA_TRACE_PROTOTYPE(function, ...) \
+	void function(__VA_ARGS__) asm(#function "_" __stringify(RDMA_TRACE_SOURCE))
 
 /*
  * Defines a probe for the tracepoint @name, which passes its arguments to Rust in a structure.

@@ -10,6 +10,7 @@
 //! Handlers run wherever the driver does, hard interrupts included. They must not sleep, allocate,
 //! panic or loop without a bound.
 
+pub(crate) mod current;
 #[cfg(CONFIG_FPROBE)]
 pub(crate) mod function;
 mod group;
@@ -27,7 +28,7 @@ pub(crate) mod view;
 pub(crate) use group::Group;
 pub(crate) use hook::Hook;
 pub(crate) use registry::{Demand, Registration};
-pub(crate) use sensor::{Hooks, Sensor, Sensors, Source};
+pub(crate) use sensor::{Hooks, Listing, Sensor, Sensors, Source};
 pub(crate) use stats::{Counter, Stats};
 pub(crate) use sys::{now, random};
 pub(crate) use table::{Key, Table};

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The module's parameters, each the number of entries in a table.
+//! The module's parameters, each the number of entries in a table, or a rate.
 
 use core::borrow::Borrow;
 use kernel::prelude::*;
@@ -34,6 +34,8 @@ table_sizes! {
     max_rds_operations,
     max_transports,
     max_sums,
+    max_requests_open,
+    max_requests_rate,
     max_verbs_posting,
     max_verbs_qps,
     max_verbs_sends,

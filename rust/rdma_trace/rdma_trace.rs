@@ -12,6 +12,8 @@
 #[cfg_attr(sources_left_out, allow(dead_code, unused_imports, unused_macros))]
 mod hooks;
 mod params;
+#[cfg_attr(sources_left_out, allow(dead_code, unused_imports))]
+mod requests;
 mod sources;
 
 use kernel::{debugfs::Scope, prelude::*};
@@ -19,7 +21,7 @@ use kernel::{debugfs::Scope, prelude::*};
 module! {
     type: RdmaTrace,
     name: "rdma_trace",
-    description: "Trace events for NFS/RDMA, hfi1, rdmavt, RDS, kernel verbs and queue pairs",
+    description: "Trace events for NFS/RDMA, NVMe, hfi1, rdmavt, RDS, kernel verbs and queue pairs",
     license: "GPL",
     params: {
         max_rds_operations: u32 {
@@ -32,7 +34,15 @@ module! {
         },
         max_sums: u32 {
             default: 4096,
-            description: "Pairs of an NFS/RDMA peer and an operation that have sums of their own",
+            description: "Pairs of a connection and an operation that have sums of their own",
+        },
+        max_requests_open: u32 {
+            default: 16384,
+            description: "Requests of an NFS client or server, or NVMe host or target, at one time",
+        },
+        max_requests_rate: u32 {
+            default: 10000,
+            description: "Ordinary requests of one flow in a second that are kept and not summed",
         },
         max_negotiations: u32 {
             default: 4096,
@@ -67,6 +77,7 @@ impl kernel::InPlaceModule for RdmaTrace {
                 dir.read_callback_file(c"hooks", hooks, &hooks::Registration::show_hooks);
                 dir.read_callback_file(c"stats", hooks, &hooks::Registration::show_stats);
                 dir.read_callback_file(c"sums", hooks, &hooks::Registration::show_sums);
+                dir.read_callback_file(c"requests", hooks, &hooks::Registration::show_requests);
             }),
         })
     }

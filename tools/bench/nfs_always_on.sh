@@ -39,6 +39,8 @@ light() { under serve --light --recordings recordings; }
 light_no_module() { under serve --light --recordings recordings --no-module; }
 serve() { under serve; }
 record() { under record --force -o run.dat; }
+record_no_module() { under record --force -o run.dat --no-module; }
+record_full() { under record --force -o run.dat --full; }
 
 rs_verbs() {
 	modprobe rdma_trace
@@ -56,13 +58,12 @@ bpftrace() {
 	assert_grep '^@server_us: [1-9]' peer.out
 }
 
-declare -A TARGET=([light]=1% [light_no_module]=1.5% [rs_verbs]=6% [record]=8% [serve]=8%)
 measure 1 >/dev/null
 base=$(measure)
-printf '%-16s %10s %8s %8s\n' watcher 'per write' added target none "$base" '' ''
-IFS=, read -ra watchers <<<"${WATCHERS:-light,light_no_module,bpftrace,rs_verbs,record,serve}"
+printf '%-16s %10s %8s\n' watcher 'per write' added none "$base" ''
+IFS=, read -ra watchers <<<"${WATCHERS:-light,light_no_module,bpftrace,record,record_no_module,record_full,serve,rs_verbs}"
 for watcher in "${watchers[@]}"; do
 	"$watcher"
-	awk -v name="$watcher" -v base="$base" -v target="${TARGET[$watcher]:-}" \
-		'{ printf "%-16s %10d %7.2f%% %8s\n", name, $1, ($1 / base - 1) * 100, target }' result
+	awk -v name="$watcher" -v base="$base" \
+		'{ printf "%-16s %10d %7.2f%%\n", name, $1, ($1 / base - 1) * 100 }' result
 done

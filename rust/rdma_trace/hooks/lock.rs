@@ -19,8 +19,9 @@ extern "C" {
 /// where a driver may still fire a tracepoint with preemption off.
 ///
 /// Take no other lock while holding it, except an inner one inside an outer one. Fire events after
-/// releasing it.
+/// releasing it. No two share a cache line.
 #[pin_data]
+#[repr(align(64))]
 pub(crate) struct IrqLock<T> {
     #[pin]
     lock: Opaque<raw_spinlock_t>,
@@ -35,8 +36,8 @@ unsafe impl<T: Send> Sync for IrqLock<T> {}
 
 impl<T> IrqLock<T> {
     /// Makes an inner lock, or an `outer` one.
-    pub(super) fn new(data: T, outer: bool) -> impl PinInit<Self> {
-        pin_init!(Self {
+    pub(super) fn new(data: T, outer: bool) -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
             // SAFETY: `slot` is valid for writing, and pinned.
             lock <- Opaque::ffi_init(|slot| unsafe { rdma_trace_lock_init(slot, outer) }),
             data: UnsafeCell::new(data),

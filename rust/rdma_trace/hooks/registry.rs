@@ -12,7 +12,7 @@ use super::{
     group::Status,
     hook::Change,
     modules::{Chain, Listener, Notifier},
-    sensor::{AnySlot, Sensors, Source},
+    sensor::{AnySlot, Listing, Sensors, Source},
     stats::Stats,
 };
 use kernel::{
@@ -170,11 +170,19 @@ impl Registration {
         Ok(())
     }
 
-    /// Writes the sums of the sensors that are attached.
     pub(crate) fn show_sums(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Self::list(Listing::Sums, out)
+    }
+
+    pub(crate) fn show_requests(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Self::list(Listing::Requests, out)
+    }
+
+    /// Writes the lines of the sensors that are attached.
+    fn list(file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sources = SOURCES.lock();
         let mut slots = sources.iter().flat_map(|(_, sensors)| &sensors.0);
-        slots.try_for_each(|slot| slot.sums(out))
+        slots.try_for_each(|slot| slot.list(file, out))
     }
 
     /// Writes `SOURCE.NAME VALUE` for each figure.

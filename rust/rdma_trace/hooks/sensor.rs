@@ -17,6 +17,13 @@ pub(crate) struct Source {
     pub(crate) sensors: Result<fn(&mut Sensors) -> Result, &'static str>,
 }
 
+/// A file in debugfs's `rdma_trace` that shows what the sensors hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Listing {
+    Sums,
+    Requests,
+}
+
 /// The state behind some events, and the hooks that feed it.
 pub(crate) trait Sensor: Send + Sync + Sized + 'static {
     /// Whether one of its events is enabled.
@@ -33,8 +40,8 @@ pub(crate) trait Sensor: Send + Sync + Sized + 'static {
         Ok(())
     }
 
-    /// Writes its lines of debugfs's `rdma_trace/sums`.
-    fn sums(&self, _out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// Writes its lines of a file in debugfs.
+    fn list(&self, _file: Listing, _out: &mut fmt::Formatter<'_>) -> fmt::Result {
         Ok(())
     }
 }
@@ -138,7 +145,7 @@ pub(super) trait AnySlot: Send {
 
     fn stats(&self, stats: &mut Stats<'_, '_>) -> fmt::Result;
 
-    fn sums(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result;
+    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result;
 }
 
 impl<S: Sensor> AnySlot for Slot<S> {
@@ -182,8 +189,10 @@ impl<S: Sensor> AnySlot for Slot<S> {
         S::stats(self.gate.as_ref().map(|gate| gate.state()), stats)
     }
 
-    fn sums(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.gate.iter().try_for_each(|gate| gate.state().sums(out))
+    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.gate
+            .iter()
+            .try_for_each(|gate| gate.state().list(file, out))
     }
 }
 

@@ -1,19 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! A hash table of fixed size, for handlers to keep state in.
+//!
+//! Each entry has its own lock, and is found without one. So two queue pairs, or two requests,
+//! never wait for each other.
 
 #![deny(unsafe_code)]
 
 use super::{lock::IrqLock, stats::Counter};
-use kernel::prelude::*;
+use core::iter::successors;
+use kernel::{
+    alloc::KVBox,
+    prelude::*,
+    sync::atomic::{Atomic, Relaxed},
+};
 
-/// The end of a list. No slot has this index, so looking it up finds nothing.
-const NONE: u32 = u32::MAX;
+/// The slots in a row that a key's hash leads to.
+const WINDOW: usize = 8;
 
-/// Fewer entries than this to a shard, and chance would fill one while the table has room.
-const SHARD_ENTRIES: u32 = 256;
+/// The most pairs of windows that a key can be in. One pair does until the table is half full.
+const MAX_REACH: u32 = 4;
 
-const MAX_SHARDS: u32 = 1024;
+/// How often an entry is sought while others keep taking the slot that was chosen for it.
+const ATTEMPTS: u32 = MAX_REACH + 8;
 
 pub(crate) trait Key: Copy + PartialEq + Send {
     /// A number that differs between keys, in any of its bits.
@@ -39,142 +48,51 @@ fn mix(value: u64) -> u64 {
     (value ^ (value >> 32)).wrapping_mul(GOLDEN_RATIO)
 }
 
-/// Scales 16 bits of a hash to below `count`.
+/// Scales 20 bits of a hash to below `count`.
 fn pick(bits: u64, count: usize) -> usize {
-    (((bits & 0xffff) * count as u64) >> 16) as usize
+    (((bits & 0xf_ffff) * count as u64) >> 20) as usize
+}
+
+/// The part of a hash that a slot's mark holds. It is never 0.
+fn fingerprint(hash: u64) -> u32 {
+    hash as u32 | 1
 }
 
 struct Slot<K, V> {
     key: Option<K>,
     value: Option<V>,
-    /// The next slot of its hash chain, or of the free list.
-    next: u32,
-    older: u32,
-    newer: u32,
 }
 
-/// Each slot is either on the free list, or on both a hash chain and the list by age.
-struct Shard<K, V> {
-    slots: KVVec<Slot<K, V>>,
-    chains: KVVec<u32>,
-    free: u32,
-    oldest: u32,
-    newest: u32,
-    len: u32,
+/// The slot for a key: the one that has its fingerprint, or else a free one, or else the oldest.
+struct Place {
+    index: usize,
+    mark: u64,
+    /// The highest mark among those that the key could have had.
+    newest: u64,
 }
 
-impl<K: Key, V> Shard<K, V> {
-    fn new(capacity: u32) -> Result<Self> {
-        let mut slots = KVVec::with_capacity(capacity as usize, GFP_KERNEL)?;
-        for index in 1..=capacity {
-            let next = if index < capacity { index } else { NONE };
-            slots.push(
-                Slot {
-                    key: None,
-                    value: None,
-                    next,
-                    older: NONE,
-                    newer: NONE,
-                },
-                GFP_KERNEL,
-            )?;
-        }
-        let chains = KVVec::from_elem(NONE, capacity as usize, GFP_KERNEL)?;
-        Ok(Self {
-            slots,
-            chains,
-            free: 0,
-            oldest: NONE,
-            newest: NONE,
-            len: 0,
-        })
-    }
-
-    fn slot(&mut self, index: u32) -> Option<&mut Slot<K, V>> {
-        self.slots.get_mut(index as usize)
-    }
-
-    fn chain(&mut self, key: K) -> Option<&mut u32> {
-        let chain = pick(mix(key.fold()) >> 32, self.chains.len());
-        self.chains.get_mut(chain)
-    }
-
-    /// Returns the slot that holds `key`, and the one before it in its chain.
-    fn find(&mut self, key: K) -> Option<(u32, u32)> {
-        let (mut index, mut before) = (*self.chain(key)?, NONE);
-        for _ in 0..self.len {
-            let slot = self.slot(index)?;
-            if slot.key == Some(key) {
-                return Some((index, before));
-            }
-            (index, before) = (slot.next, index);
-        }
-        None
-    }
-
-    fn release(&mut self, (index, before): (u32, u32)) -> Option<()> {
-        let free = self.free;
-        let slot = self.slot(index)?;
-        let (key, next, older, newer) = (slot.key.take()?, slot.next, slot.older, slot.newer);
-        (slot.value, slot.next) = (None, free);
-        self.free = index;
-        self.len = self.len.saturating_sub(1);
-
-        match self.slot(older) {
-            Some(slot) => slot.newer = newer,
-            None => self.oldest = newer,
-        }
-        match self.slot(newer) {
-            Some(slot) => slot.older = older,
-            None => self.newest = older,
-        }
-        match self.slot(before) {
-            Some(slot) => slot.next = next,
-            None => *self.chain(key)? = next,
-        }
-        Some(())
-    }
-
-    fn release_slot(&mut self, index: u32) -> Option<()> {
-        let key = self.slot(index)?.key?;
-        let place = self.find(key)?;
-        self.release(place)
-    }
-
-    fn insert(&mut self, key: K, value: V, evicted: &Counter) -> Option<()> {
-        if self.free == NONE {
-            evicted.add(1);
-            self.release_slot(self.oldest)?;
-        }
-        let (index, older) = (self.free, self.newest);
-        let next = core::mem::replace(self.chain(key)?, index);
-        let slot = self.slot(index)?;
-        let free = slot.next;
-        *slot = Slot {
-            key: Some(key),
-            value: Some(value),
-            next,
-            older,
-            newer: NONE,
-        };
-        match self.slot(older) {
-            Some(slot) => slot.newer = index,
-            None => self.oldest = index,
-        }
-        (self.free, self.newest, self.len) = (free, index, self.len.saturating_add(1));
-        Some(())
+impl Place {
+    /// The mark of a new entry here.
+    fn next(&self, hash: u64) -> u64 {
+        ((self.newest >> 32).wrapping_add(1) << 32) | u64::from(fingerprint(hash))
     }
 }
 
-type LockedShard<K, V> = Pin<KBox<IrqLock<Shard<K, V>>>>;
-
-/// A map that allocates only when it is made, and evicts its oldest entries when full.
+/// A map that allocates only when it is made, and evicts old entries when full.
 ///
-/// It is split into shards, each with its own lock. An operation touches one shard, takes constant
-/// time on average, and is bounded by the shard's size at worst.
+/// An operation looks at no more than 64 marks, and locks one slot. Two tasks that add the same
+/// key at once choose the same slot, unless a third frees one of its places just then. The key is
+/// then there twice, until one of them is removed.
 pub(crate) struct Table<K, V> {
-    shards: KVec<LockedShard<K, V>>,
+    /// For each slot, 0 if it is free. Otherwise the low half is its key's fingerprint, and the
+    /// high half is above those of the entries that it met when it was added. A mark is changed
+    /// only under its slot's lock.
+    marks: KVVec<Atomic<u64>>,
+    slots: Pin<KVBox<[IrqLock<Slot<K, V>>]>>,
+    /// How many pairs of windows have been needed so far.
+    reach: Atomic<u32>,
     evicted: &'static Counter,
+    is_loss: fn(&V) -> bool,
 }
 
 impl<K: Key, V: Send> Table<K, V> {
@@ -188,81 +106,186 @@ impl<K: Key, V: Send> Table<K, V> {
         Self::with_class(capacity, evicted, true)
     }
 
-    fn with_class(capacity: u32, evicted: &'static Counter, outer: bool) -> Result<Self> {
-        let count = (capacity / SHARD_ENTRIES).clamp(1, MAX_SHARDS);
-        let mut shards = KVec::with_capacity(count as usize, GFP_KERNEL)?;
-        for index in 0..count {
-            let size = capacity / count + u32::from(index < capacity % count);
-            let shard = IrqLock::new(Shard::new(size.max(1))?, outer);
-            shards.push(KBox::pin_init(shard, GFP_KERNEL)?, GFP_KERNEL)?;
-        }
-        Ok(Self { shards, evicted })
+    /// Has it count only the entries for which `is_loss` holds.
+    pub(crate) fn counting(self, is_loss: fn(&V) -> bool) -> Self {
+        Self { is_loss, ..self }
     }
 
-    fn shard(&self, key: K) -> Option<&LockedShard<K, V>> {
-        self.shards
-            .get(pick(mix(key.fold()) >> 48, self.shards.len()))
+    fn with_class(capacity: u32, evicted: &'static Counter, outer: bool) -> Result<Self> {
+        let capacity = capacity.max(1) as usize;
+        let mut marks = KVVec::with_capacity(capacity, GFP_KERNEL)?;
+        for _ in 0..capacity {
+            marks.push(Atomic::new(0), GFP_KERNEL)?;
+        }
+        let free = |_| {
+            let (key, value) = (None, None);
+            IrqLock::new(Slot { key, value }, outer)
+        };
+        Ok(Self {
+            marks,
+            slots: KVBox::pin_slice(free, capacity, GFP_KERNEL)?,
+            reach: Atomic::new(1),
+            evicted,
+            is_loss: |_| true,
+        })
+    }
+
+    /// Gives `visit` the index and the mark of each slot that a key can be in, until that returns
+    /// something. The two windows of a pair take turns, so that they fill evenly.
+    #[inline(always)]
+    fn search<R>(&self, hash: u64, mut visit: impl FnMut(usize, u64) -> Option<R>) -> Option<R> {
+        let width = WINDOW.min(self.marks.len());
+        let starts = self.marks.len() - width + 1;
+        let hashes = successors(Some(hash), |&hash| Some(mix(hash)));
+        for hash in hashes.take(self.reach.load(Relaxed) as usize) {
+            let (left, right) = (pick(hash >> 44, starts), pick(hash >> 24, starts));
+            let window = |start| self.marks.get(start..start + width);
+            for (offset, marks) in window(left)?.iter().zip(window(right)?).enumerate() {
+                let found = visit(left + offset, marks.0.load(Relaxed))
+                    .or_else(|| visit(right + offset, marks.1.load(Relaxed)));
+                if found.is_some() {
+                    return found;
+                }
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn find(&self, hash: u64) -> Option<usize> {
+        self.search(hash, |index, mark| {
+            (mark as u32 == fingerprint(hash)).then_some(index)
+        })
+    }
+
+    /// Returns `None` if it has just widened the search, and is to be called again.
+    fn place(&self, hash: u64) -> Option<Place> {
+        let (reach, mut oldest, mut newest) = (self.reach.load(Relaxed), (0, u64::MAX), 0);
+        let found = self.search(hash, |index, mark| {
+            if mark < oldest.1 {
+                oldest = (index, mark);
+            }
+            newest = newest.max(mark);
+            (mark as u32 == fingerprint(hash)).then_some((index, mark))
+        });
+        if found.is_none() && oldest.1 != 0 && reach < MAX_REACH {
+            let _ = self.reach.cmpxchg(reach, reach + 1, Relaxed);
+            return None;
+        }
+        let (index, mark) = found.unwrap_or(oldest);
+        Some(Place {
+            index,
+            mark,
+            newest,
+        })
+    }
+
+    /// Runs `f` on the entry in a slot, which it can change or empty, if that has this key.
+    #[inline(always)]
+    fn visit<R>(&self, index: usize, key: K, f: impl FnOnce(&mut Option<V>) -> R) -> Option<R> {
+        let mark = self.marks.get(index)?;
+        self.slots.get(index)?.with(|slot| {
+            let result = (slot.key == Some(key)).then(|| f(&mut slot.value))?;
+            if slot.value.is_none() {
+                slot.key = None;
+                mark.store(0, Relaxed);
+            }
+            Some(result)
+        })
+    }
+
+    /// Whether there seems to be an entry for `key`. It takes no lock.
+    #[inline]
+    pub(crate) fn contains(&self, key: K) -> bool {
+        self.find(mix(key.fold())).is_some()
     }
 
     /// Runs `f` on the value for `key`, under an [`IrqLock`], if there is one.
+    #[inline]
     pub(crate) fn change<R>(&self, key: K, f: impl FnOnce(&mut V) -> R) -> Option<R> {
-        self.shard(key)?.with(|shard| {
-            let (index, _) = shard.find(key)?;
-            shard.slot(index)?.value.as_mut().map(f)
-        })
+        self.visit(self.find(mix(key.fold()))?, key, |entry| {
+            entry.as_mut().map(f)
+        })?
     }
 
-    /// Returns copies of the entries, each taken under its lock. One that comes or goes meanwhile
-    /// may be left out.
-    pub(crate) fn copies(&self) -> impl Iterator<Item = (K, V)> + '_
-    where
-        V: Clone,
-    {
-        self.shards.iter().flat_map(|shard| {
-            let copy = move |index| {
-                shard.with(|shard| {
-                    let slot = shard.slot(index)?;
-                    Some(slot.key.zip(slot.value.clone()))
-                })
-            };
-            let len = shard.with(|shard| shard.len);
-            (0..NONE).map_while(copy).flatten().take(len as usize)
-        })
+    #[inline]
+    pub(crate) fn remove(&self, key: K) -> Option<V> {
+        self.visit(self.find(mix(key.fold()))?, key, Option::take)?
     }
 
     /// Runs `f` on the entry for `key`, which it can read, fill, change or empty.
     ///
     /// `f` runs under an [`IrqLock`].
+    #[inline]
     pub(crate) fn update<R>(&self, key: K, f: impl FnOnce(&mut Option<V>) -> R) -> R {
-        let Some(shard) = self.shard(key) else {
-            return f(&mut None);
-        };
-        shard.with(|shard| {
-            let place = shard.find(key);
-            let mut new = None;
-            let entry = match place.and_then(|(index, _)| shard.slot(index)) {
-                Some(slot) => &mut slot.value,
-                None => &mut new,
+        let (hash, mut f) = (mix(key.fold()), f);
+        for place in (0..ATTEMPTS).filter_map(|_| self.place(hash)) {
+            let Some((mark, slot)) = self.marks.get(place.index).zip(self.slots.get(place.index))
+            else {
+                break;
             };
-            let result = f(entry);
-            match (place, entry.is_some(), new) {
-                (Some(place), false, _) => shard.release(place),
-                (None, _, Some(value)) => shard.insert(key, value, self.evicted),
-                _ => None,
-            };
-            result
-        })
+            let outcome = slot.with(|slot| {
+                let is_new = slot.key != Some(key);
+                if is_new && mark.load(Relaxed) != place.mark {
+                    return Err(f);
+                } else if is_new && slot.value.is_some() {
+                    return Ok(self.evict(slot, key, f, || mark.store(place.next(hash), Relaxed)));
+                }
+                let result = f(&mut slot.value);
+                slot.key = slot.value.is_some().then_some(key);
+                match slot.key {
+                    None => mark.store(0, Relaxed),
+                    Some(_) if is_new => mark.store(place.next(hash), Relaxed),
+                    Some(_) => {}
+                }
+                Ok(result)
+            });
+            match outcome {
+                Ok(result) => return result,
+                Err(unused) => f = unused,
+            }
+        }
+        self.evicted.add(1);
+        f(&mut None)
     }
 
-    pub(crate) fn remove(&self, key: K) -> Option<V> {
-        self.update(key, Option::take)
+    /// Replaces another key's entry with the one that `f` makes, if it makes one.
+    #[cold]
+    fn evict<R>(
+        &self,
+        slot: &mut Slot<K, V>,
+        key: K,
+        f: impl FnOnce(&mut Option<V>) -> R,
+        mark: impl FnOnce(),
+    ) -> R {
+        let mut value = None;
+        let result = f(&mut value);
+        if value.is_some() {
+            self.evicted
+                .add(slot.value.as_ref().is_some_and(self.is_loss).into());
+            *slot = Slot {
+                key: Some(key),
+                value,
+            };
+            mark();
+        }
+        result
+    }
+
+    /// Returns what `f` makes of each entry, under its lock. One that comes or goes meanwhile may
+    /// be left out. It looks at every mark, so it is not for a handler.
+    pub(crate) fn scan<'a, R>(
+        &'a self,
+        mut f: impl FnMut(K, &mut V) -> Option<R> + 'a,
+    ) -> impl Iterator<Item = R> + 'a {
+        let all = self.marks.iter().zip(self.slots.iter());
+        all.filter(|(mark, _)| mark.load(Relaxed) != 0)
+            .filter_map(move |(_, slot)| slot.with(|slot| f(slot.key?, slot.value.as_mut()?)))
     }
 
     pub(crate) fn len(&self) -> u64 {
-        self.shards
-            .iter()
-            .map(|shard| u64::from(shard.with(|shard| shard.len)))
-            .sum()
+        let taken = self.marks.iter().filter(|mark| mark.load(Relaxed) != 0);
+        taken.count() as u64
     }
 }
 
@@ -290,13 +313,14 @@ mod tests {
     }
 
     #[test]
-    fn addresses_spread_over_the_shards() -> Result {
+    fn addresses_spread_over_the_table() -> Result {
         static EVICTED: Counter = Counter::new();
         let table = Table::new(4096, &EVICTED)?;
         for index in 0..3000_usize {
             table.update(usize::MAX - index * 2048, |entry| *entry = Some(index));
         }
         assert_eq!((table.len(), EVICTED.get()), (3000, 0));
+        assert!((0..3000).all(|index| table.remove(usize::MAX - index * 2048) == Some(index)));
         Ok(())
     }
 

@@ -181,6 +181,35 @@ macro_rules! read {
 }
 pub(crate) use read;
 
+/// Reads a `sockaddr_storage` of a view's as an IPv6 address and a port, if it is an IP address:
+/// `socket_address!(self.addr)`. The source's `bindings` must have `sockaddr_in` and `sockaddr_in6`.
+macro_rules! socket_address {
+    ($view:ident $(.$field:ident)+) => {{
+        use $crate::hooks::view::{read_once, View};
+
+        // SAFETY: The structure is allocated while the view is borrowed. A `sockaddr_storage` has
+        // the size and the alignment for either type, and both have the family and the port in
+        // the same place.
+        unsafe {
+            let storage: *const bindings::__kernel_sockaddr_storage =
+                &raw const (*$view.as_raw())$(.$field)+;
+            let v4 = storage.cast::<bindings::sockaddr_in>();
+            let v6 = storage.cast::<bindings::sockaddr_in6>();
+            let address = match read_once(&raw const (*v4).sin_family).into() {
+                bindings::AF_INET => {
+                    Some([0, 0, 0xffff, u32::from_be(read_once(&raw const (*v4).sin_addr.s_addr))])
+                }
+                bindings::AF_INET6 => {
+                    Some(read_once(&raw const (*v6).sin6_addr.in6_u.u6_addr32).map(u32::from_be))
+                }
+                _ => None,
+            };
+            address.zip(Some(u16::from_be(read_once(&raw const (*v4).sin_port))))
+        }
+    }};
+}
+pub(crate) use socket_address;
+
 /// The address of a member of a structure that may have been freed, written as for [`peek!`].
 macro_rules! place {
     ($pointer:expr => $type:ty, $($field:ident).+) => {{

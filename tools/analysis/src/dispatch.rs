@@ -5,7 +5,7 @@
 use crate::decode::{Binding, Provider};
 use crate::light;
 use crate::model::{Model, Watched};
-use crate::subsystem::{names, Descriptor, Fact, Handler};
+use crate::subsystem::{names, Descriptor, Fact, Grain, Handler};
 use crate::subsystems::ALL;
 use foldhash::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,6 +50,15 @@ impl Dispatch {
                     entry.1.push((index, handler));
                 }
             }
+        }
+        // Another program's recording has no sums, and may hold both a request's record and its stages.
+        let is_foreign = formats.iter().any(|format| {
+            Provider::of(&format.system) == Provider::Module
+                && !wanted.contains_key(&(&*format.system, &*format.name))
+                && !light::traces((&format.system, &format.name))
+        });
+        for (_, handlers) in wanted.values_mut().filter(|_| is_foreign) {
+            handlers.retain(|(_, handler)| handler.grain != Some(Grain::Brief));
         }
         let (mut bound, mut unreadable) = (HashSet::default(), BTreeSet::new());
         let by_id = formats.index(|format| {

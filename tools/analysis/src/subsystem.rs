@@ -104,6 +104,8 @@ pub(crate) struct Handler {
     pub is_detail: bool,
     /// The only grain that has use for them.
     pub grain: Option<Grain>,
+    /// In a brief session of all sources, they are enabled only once a sample passes this test.
+    pub awaits: Option<fn(&Sample) -> bool>,
     pub run: fn(&mut dyn Any, &mut Model, Raw),
     /// Whether this event alone shows an error, which is what the flight recorder waits for.
     pub alarm: fn(Raw) -> bool,
@@ -135,6 +137,19 @@ impl Handler {
         }
     }
 
+    pub const fn awaiting(self, test: fn(&Sample) -> bool) -> Self {
+        Self {
+            awaits: Some(test),
+            ..self
+        }
+    }
+
+    /// Makes them the module's records of requests, which need what the samples read with them.
+    pub const fn records(self) -> Self {
+        self.only(Grain::Brief)
+            .narrowed(crate::storage::records::if_listed)
+    }
+
     pub const fn unless(self, event: &'static str) -> Self {
         Self {
             fallback_for: Some(event),
@@ -159,6 +174,7 @@ macro_rules! on {
             narrowed: None,
             is_detail: false,
             grain: None,
+            awaits: None,
             run: |state, model, raw| {
                 let state = state.downcast_mut().expect("a handler gets its own subsystem");
                 $run(state, model, $event::decode(raw))

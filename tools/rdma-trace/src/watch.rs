@@ -335,12 +335,17 @@ impl Running {
             if last {
                 session.release_programs();
             }
+            samples.iter_mut().for_each(|sample| session.heed(sample));
             // After the drain, so that the first of the new events meets a decoder that knows it.
             let messages = session.refresh(last);
             match &self.sampling {
                 _ if messages.is_empty() || last => {}
                 Some(sampling) => sampling.ask_for_whole(),
                 None => samples.push(Sample::default()),
+            }
+            // The samples are judged by the events that are traced from now on.
+            if !messages.is_empty() {
+                analysis.bind(session.formats());
             }
             self.messages.extend(messages);
             samples.iter_mut().for_each(|s| session.add_health(s));

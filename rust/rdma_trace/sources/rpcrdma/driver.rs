@@ -227,6 +227,12 @@ impl Request {
 }
 
 impl Completion {
+    /// Its status, unless it succeeded.
+    #[inline]
+    pub(super) fn bad_status(&self) -> Option<u32> {
+        Some(read!(self.status)).filter(|&status| status != bindings::IB_WC_SUCCESS)
+    }
+
     /// The transport and the status, if that is an error and not the flush that follows one.
     pub(super) fn failure(&self) -> Option<(&Transport, i32)> {
         let (status, qp) = (read!(self.status), read!(self.qp));

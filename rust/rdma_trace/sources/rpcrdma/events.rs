@@ -76,6 +76,15 @@ trace_events::trace_events! {
         port: impl Display,
     } => "mr={mr} {length}@0x{offset:016x}:0x{handle:08x}";
 
+    /// A work request failed or was flushed. Unlike a filter on the kernel's own events of
+    /// completions, this costs little while all succeed.
+    pub(super) event rs_xprtrdma_failure: Failure {
+        /// What it was.
+        cause: Cause,
+        /// Its `enum ib_wc_status`.
+        status: u32,
+    };
+
     /// A shortage of MRs ended.
     pub(super) event rs_xprtrdma_starvation: Starvation {
         /// The server's address.

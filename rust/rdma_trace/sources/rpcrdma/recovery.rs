@@ -63,6 +63,10 @@ impl Recoveries {
 
     fn completion(cause: Cause) -> impl Fn(&Self, &Completion) + Copy {
         move |this, completion| {
+            let Some(status) = completion.bad_status() else {
+                return;
+            };
+            rs_xprtrdma_failure(|| Failure { cause, status });
             if let Some((transport, status)) = completion.failure() {
                 this.fail(Some(transport), cause, status);
             }
@@ -128,7 +132,7 @@ impl Recoveries {
 
 impl Sensor for Recoveries {
     fn wanted() -> bool {
-        rs_xprtrdma_recover_mr::wanted() || rs_xprtrdma_recovery::wanted()
+        rs_xprtrdma_recover_mr::wanted() || rs_xprtrdma_recovery::wanted() || rs_xprtrdma_failure::wanted()
     }
 
     fn new() -> impl PinInit<Self, Error> {

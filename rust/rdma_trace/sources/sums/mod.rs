@@ -5,45 +5,45 @@
 #[allow(unsafe_code)]
 mod driver;
 mod events;
-mod row;
 
 use crate::{
-    hooks::{now, Counter, Hooks, Sensor, Sensors, Stats, Table},
+    hooks::{now, Counter, Hooks, Listing, Sensor, Sensors, Stats, Table},
     params,
+    requests::{Flow, Request, Sums},
 };
 use events::{rs_sums_new_row, NewRow};
 use kernel::{fmt, prelude::*};
-use row::{Answered, Row, RowKey};
 
 static EVICTED: Counter = Counter::new();
 
 pub(super) fn sensors(sensors: &mut Sensors) -> Result {
-    sensors.add::<Sums>()
+    sensors.add::<Rows>()
 }
 
-struct Sums {
-    rows: Table<RowKey, Row>,
+struct Rows {
+    rows: Table<Flow, Sums>,
     /// When the sums began, by which a reader can tell that they have begun again.
     since: u64,
 }
 
-impl Sums {
-    fn add<'a>(&self, request: Option<Answered>, operation: impl Fn() -> &'a CStr) {
+impl Rows {
+    #[inline]
+    fn add(&self, request: Option<Request>) {
         let Some(request) = request else {
             return;
         };
-        let add = |row: &mut Row| row.add(&request);
-        if self.rows.change(request.key, add).is_none() {
-            self.add_row(&request, operation());
+        let add = |row: &mut Sums| row.add(&request);
+        if self.rows.change(request.flow, add).is_none() {
+            self.add_row(&request);
         }
     }
 
     #[cold]
-    fn add_row(&self, request: &Answered, operation: &CStr) {
-        let (row, peer) = (Row::new(operation), request.key.peer);
+    fn add_row(&self, request: &Request) {
+        let (row, peer) = (Sums::new(request.flow.operation), request.flow.peer);
         let name = row.name.clone();
         self.rows
-            .update(request.key, |entry| entry.get_or_insert(row).add(request));
+            .update(request.flow, |entry| entry.get_or_insert(row).add(request));
         rs_sums_new_row(|| NewRow {
             role: peer.role(),
             peer,
@@ -52,7 +52,7 @@ impl Sums {
     }
 }
 
-impl Sensor for Sums {
+impl Sensor for Rows {
     fn wanted() -> bool {
         rs_sums_new_row::wanted()
     }
@@ -63,12 +63,10 @@ impl Sensor for Sums {
 
     fn hooks(hooks: &mut Hooks<Self>) -> Result {
         hooks.add(driver::rpc_stats_latency(
-            |this: &Self, task, backlog, execute| {
-                this.add(task.answered(backlog, execute), || task.operation())
-            },
+            |this: &Self, task, backlog, execute| this.add(task.answered(backlog, execute)),
         ))?;
         hooks.add(driver::svc_stats_latency(|this: &Self, request| {
-            this.add(request.answered(), || request.operation())
+            this.add(request.answered())
         }))
     }
 
@@ -76,10 +74,12 @@ impl Sensor for Sums {
         stats.put("rows_evicted", EVICTED.get())
     }
 
-    fn sums(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if file != Listing::Sums {
+            return Ok(());
+        }
         writeln!(out, "since {}", self.since)?;
-        self.rows
-            .copies()
-            .try_for_each(|(key, row)| row.show(&key.peer, out))
+        let mut rows = self.rows.scan(|flow, row| Some((flow, row.clone())));
+        rows.try_for_each(|(flow, row)| row.show(&flow, row.times[0], out))
     }
 }

@@ -13,6 +13,7 @@ use super::{
 use crate::hooks::{
     function::{driver, functions, Around, Call, Driver, Function, Handler, Site},
     random,
+    tracepoint::tracepoints,
     view::{c_str_is, peek, place, read, read_nofault, read_once, refinements, views, Text, View},
     Counter, Group, Hook, Hooks,
 };
@@ -30,6 +31,9 @@ const IB_CORE: Driver = driver!(c"ib_core", CONFIG_INFINIBAND);
 /// No device takes a work request with more scatter-gather entries.
 const MAX_ENTRIES: i32 = 1024;
 
+/// `IB_POLL_BATCH`, which is private to ib_core.
+const POLL_BATCH: i32 = 16;
+
 /// The times that a chain was longer than [`MAX_REQUESTS`].
 pub(super) static TRUNCATED: Counter = Counter::new();
 
@@ -37,7 +41,7 @@ views! {
     pub(super) struct Domain(ib::ib_pd);
     pub(super) struct Qp(ib::ib_qp);
     struct Srq(ib::ib_srq);
-    struct Cq(ib::ib_cq);
+    pub(super) struct Cq(ib::ib_cq);
     struct Wc(ib::ib_wc);
     /// A request that is being posted. So are those chained to it.
     struct SendWr(ib::ib_send_wr);
@@ -71,6 +75,16 @@ pub(super) trait OnPoll: Sync + Sized + 'static {
 refinements! {
     /// An event of a queue pair that exists.
     pub(super) struct QpEvent(Event);
+    /// A completion queue that ib_core has just polled.
+    pub(super) struct Polled(Cq);
+}
+
+tracepoints! {
+    // SAFETY: `__poll_cq()` goes on to use the queue, which is freed only once its polling has
+    // been stopped.
+    unsafe in "ib_core" {
+        fn cq_poll(cq: &Polled, requested: i32, rc: i32);
+    }
 }
 
 functions! {
@@ -137,6 +151,30 @@ impl Cq {
         // SAFETY: It is null, or the `KBUILD_MODNAME` of the module that allocated this queue,
         // which frees the queue before it is unloaded.
         unsafe { c_str_is(owner, c"mlx5_ib") }
+    }
+}
+
+impl Polled {
+    /// Returns those of the `count` completions that failed, of a poll for `requested`.
+    pub(super) fn failures(
+        &self,
+        requested: i32,
+        count: i32,
+    ) -> impl Iterator<Item = Completion> + '_ {
+        let first = read!(self.wc);
+        // `ib_process_cq_direct()` asks for fewer, and has them on its stack.
+        let is_direct = requested != POLL_BATCH;
+        let count = if is_direct || first.is_null() {
+            0
+        } else {
+            count.clamp(0, POLL_BATCH)
+        };
+        (0..count as usize)
+            // SAFETY: `__ib_alloc_cq()` gave the queue an array of `POLL_BATCH` completions, which
+            // is freed with it.
+            .filter_map(move |index| unsafe { Wc::from_raw(first.add(index)) })
+            .filter(|&wc| read!(wc.status) != ib::IB_WC_SUCCESS)
+            .map(|wc| wc.copy(self))
     }
 }
 

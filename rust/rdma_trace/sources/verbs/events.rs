@@ -226,8 +226,8 @@ trace_events::trace_events! {
         is_srq: u8,
     } => "dev_name={dev_name} wr_id={wr_id:#x} num_sge={num_sge} rqn={rqn} is_srq={is_srq}";
 
-    /// A poll returned a completion.
-    pub(super) event rs_verbs_poll_cq: PollCq {
+    /// A completion.
+    pub(super) class PollCq {
         /// The device.
         dev_name: &BStr,
         /// The consumer's name for the request. Above 65535 it is a hash, as it is often a pointer.
@@ -251,6 +251,13 @@ trace_events::trace_events! {
     } => "dev_name={dev_name} wr_id={wr_id:#x} status={status:WcStatus} opcode={opcode:WcOpcode} \
           wc_flags={wc_flags:#x} vendor_err={vendor_err:#x} pktype={pktype} lqpn={lqpn} \
           rqpn={rqpn} byte_len={byte_len}";
+
+    /// A poll returned a completion.
+    pub(super) event rs_verbs_poll_cq: PollCq;
+
+    /// ib_core polled a completion that failed or was flushed. This needs no hook in a provider,
+    /// so it costs little. It lacks the queues that a consumer polls itself, as RDS does.
+    pub(super) event rs_verbs_failure: PollCq;
 
     /// A provider refused a work request, and with it those that were chained after it.
     pub(super) event rs_verbs_post_err: PostErr {

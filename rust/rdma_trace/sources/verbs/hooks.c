@@ -6,6 +6,7 @@
 #include <linux/siphash.h>
 #include <rdma/ib_verbs.h>
 
+#include <trace/events/rdma_core.h>
 #include <rdma_trace/function.h>
 
 #define FUNCTION_IN(type, member) (*((struct type *)NULL)->member)
@@ -34,6 +35,9 @@ RDMA_TRACE_FUNCTION(ib_modify_qp, int,
 		    TP_ARGS(qp, attr, mask));
 RDMA_TRACE_FUNCTION(ib_destroy_qp_user, int,
 		    TP_PROTO(struct ib_qp *qp, struct ib_udata *udata), TP_ARGS(qp, udata));
+
+RDMA_TRACE_TRACEPOINT(cq_poll, TP_PROTO(const struct ib_cq *cq, int requested, int rc),
+		      TP_ARGS(cq, requested, rc));
 
 RDMA_TRACE_FUNCTION(ib_dispatch_event, void,
 		    TP_PROTO(const struct ib_event *event), TP_ARGS(event));

@@ -19,7 +19,7 @@ use crate::hooks::{Counter, Hooks, Sensor, Sensors, Stats};
 use driver::Device;
 use events::{rs_verbs_async_event, AsyncEvent};
 use kernel::{fmt, prelude::*};
-use polls::Polls;
+use polls::Failures;
 use receives::Receives;
 use sends::Sends;
 
@@ -27,7 +27,7 @@ pub(super) fn sensors(sensors: &mut Sensors) -> Result {
     driver::choose_key();
     sensors.add::<UnsupportedProviders>()?;
     sensors.add::<Receives>()?;
-    sensors.add::<Polls>()?;
+    sensors.add::<Failures>()?;
     sensors.add::<Sends>()?;
     sensors.add::<AsyncEvents>()
 }
@@ -39,7 +39,7 @@ struct UnsupportedProviders;
 
 impl Sensor for UnsupportedProviders {
     fn wanted() -> bool {
-        Sends::wanted() || Receives::wanted() || Polls::wanted()
+        Sends::wanted() || Receives::wanted()
     }
 
     fn new() -> impl PinInit<Self, Error> {

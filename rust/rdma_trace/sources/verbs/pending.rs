@@ -55,7 +55,8 @@ pub(super) struct Accepted {
 pub(super) struct Counters {
     /// Sends, and queues, that were given up for want of room.
     pub(super) evicted: Counter,
-    /// Sends that were not signalled, and that a later completion showed to be done.
+    /// Sends that were not signalled, and that a later completion showed to be done. Each queue
+    /// counts its own until [`Pending::settle`], or its end.
     pub(super) retired: Counter,
     /// Signalled sends whose completion was never seen.
     pub(super) dropped: Counter,
@@ -90,11 +91,8 @@ impl Pending {
 
     /// Removes every retired send. That can take long, so it is not for a handler.
     fn sweep_all(&self) {
-        for (qp, _) in self
-            .queues
-            .copies()
-            .filter(|(_, own)| own.swept < own.first)
-        {
+        let unswept = |qp, own: &mut Queue| (own.swept < own.first).then_some(qp);
+        for qp in self.queues.scan(unswept) {
             for _ in 0..=MAX_SENDS / SWEEP {
                 if self.with_queue(qp, |queue| Some(queue.sweep(SWEEP))) != Some(true) {
                     break;
@@ -106,7 +104,10 @@ impl Pending {
     /// Sweeps, so that the counters are up to date, and returns how many sends are open.
     pub(super) fn settle(&self) -> u64 {
         self.sweep_all();
-        let near = self.queues.copies().map(|(_, own)| own.sends.near_len());
+        let near = self.queues.scan(|_, own| {
+            self.locked(own).count_retired();
+            Some(own.sends.near_len())
+        });
         near.fold(self.far.len(), u64::saturating_add)
     }
 

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Posts to send queues, joined to their completions.
+//! Posts to send queues, completions, and the two joined. One sensor has them all, so that a poll
+//! meets one return probe.
 
 use super::{
     driver::{self, hash_wr_id, Device, OnPoll, OnPost},
     events::{
-        rs_verbs_complete, rs_verbs_post_err, rs_verbs_post_send, Complete, PostErr, PostSend,
+        rs_verbs_complete, rs_verbs_poll_cq, rs_verbs_post_err, rs_verbs_post_send, Complete,
+        PostErr, PostSend,
     },
     pending::{Counters, Join, Pending, Polled, Sent},
+    polls,
     stash::{self, Post, Stash},
     work::{Completion, Refusal, Request, Route},
 };
@@ -143,6 +146,9 @@ impl OnPost for Sends {
 
 impl OnPoll for Sends {
     fn polled(&self, device: Device, wc: &Completion) {
+        if rs_verbs_poll_cq::enabled() {
+            polls::report(device, wc, rs_verbs_poll_cq::emit);
+        }
         if !wc.received() {
             let polled = Polled {
                 wr_id: wc.wr_id,
@@ -156,7 +162,10 @@ impl OnPoll for Sends {
 
 impl Sensor for Sends {
     fn wanted() -> bool {
-        rs_verbs_post_send::wanted() || rs_verbs_complete::wanted() || rs_verbs_post_err::wanted()
+        rs_verbs_post_send::wanted()
+            || rs_verbs_complete::wanted()
+            || rs_verbs_post_err::wanted()
+            || rs_verbs_poll_cq::wanted()
     }
 
     fn new() -> impl PinInit<Self, Error> {

@@ -125,16 +125,9 @@ impl Timeline {
         }
     }
 
-    /// An operation ended well at the time `now`.
+    /// This many operations ended well at the time `now`.
     #[inline]
-    pub(crate) fn operation(
-        &mut self,
-        now: u64,
-        connection: &Subject,
-        latency: u64,
-        bytes: u64,
-        name: impl FnOnce() -> String,
-    ) {
+    pub(crate) fn operations(&mut self, now: u64, connection: &Subject, latency: u64, count: u64) {
         // An operation that was held back for a sample may be older than the first that was told.
         let elapsed = now.saturating_sub(*self.origin.get_or_insert(now));
         while elapsed >> self.shift >= MAX_COLUMNS as u64 {
@@ -152,7 +145,21 @@ impl Timeline {
         if index >= columns.len() {
             columns.resize(index + 1, Column::EMPTY);
         }
-        columns[index].cells[Column::cell(latency)] += 1;
+        let cell = &mut columns[index].cells[Column::cell(latency)];
+        *cell = cell.saturating_add(count);
+    }
+
+    /// One operation ended well at the time `now`.
+    #[inline]
+    pub(crate) fn operation(
+        &mut self,
+        now: u64,
+        connection: &Subject,
+        latency: u64,
+        bytes: u64,
+        name: impl FnOnce() -> String,
+    ) {
+        self.operations(now, connection, latency, 1);
         if let Some(spans) = &mut self.spans {
             spans.push(Span {
                 time: now.saturating_sub(latency),

@@ -2,8 +2,11 @@
 
 //! What the storage protocols share: where a request's time goes, who suffers, and what is slow.
 
+pub(crate) mod module;
 mod pace;
 mod profile;
+pub(crate) mod records;
+mod rises;
 mod rules;
 mod shares;
 mod sums;
@@ -12,6 +15,7 @@ pub(crate) mod tasks;
 pub(crate) use pace::Pace;
 pub use profile::{Group, Profile, Slowest};
 pub(crate) use profile::{Name, Profiler, Request, PROFILE};
+pub(crate) use rises::{Rises, Row};
 pub(crate) use rules::slow;
 pub(crate) use shares::{client_split, round_trip_below, Share, Shares};
-pub(crate) use sums::{Bucket, Interval, Sum};
+pub(crate) use sums::{Interval, Sum};

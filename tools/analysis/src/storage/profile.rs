@@ -225,14 +225,31 @@ impl Profiler {
     /// Takes the requests of one operation that the kernel has summed.
     pub fn add_operations(&mut self, name: Name, sum: &Sum) {
         if let Some(operation) = self.operation(name) {
-            operation.counts.add(&Counts {
-                count: sum.requests.0,
-                bytes: sum.bytes,
-                errors: sum.errors,
-                total_ns: sum.requests.1,
-                max_ns: sum.requests.1 / sum.requests.0.max(1),
-            });
+            operation.counts.add(&sum.counts());
             operation.in_window = operation.in_window.saturating_add(sum.requests.0);
+        }
+    }
+
+    /// Takes the summed requests of a fast flow, whose processes are not known.
+    pub(super) fn add_unrecorded(
+        &mut self,
+        (name, mount): (Name, Option<u32>),
+        sum: &Sum,
+        split: Split,
+    ) {
+        let counts = sum.counts();
+        self.total.add(&Sums {
+            count: counts.count,
+            bytes: counts.bytes,
+            latency: counts.total_ns,
+            split,
+        });
+        self.mounts.add(mount, &counts);
+        if !self.threads.all.is_empty() {
+            self.threads.others.add(&counts);
+        }
+        if let Some(operation) = self.operation(name) {
+            operation.counts.add(&counts);
         }
     }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Requests that the kernel has summed, which is all that the light mode knows of them.
+//! Requests that the kernel has summed: all in the light mode, and otherwise most of a fast flow.
 
-use super::{Name, Profiler};
+use super::{profile::Counts, Name, Profiler};
 use crate::model::{Model, Slot, Split};
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ pub type Bucket = (u64, u64);
 pub struct Sum {
     /// The peer's address, with the port if it is a server. Empty if it is not known.
     pub peer: String,
-    /// The RPC client, if the peer is known only by that.
+    /// The RPC client, or the NVMe controller.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<u32>,
     /// The histogram. Each bucket is within a factor of four.
@@ -28,6 +28,72 @@ pub struct Sum {
     pub bytes: u64,
     /// The part of the latencies that came before they were sent.
     pub queued_ns: u64,
+    /// The module's four other times, whose meanings are the protocol's.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub later_ns: [u64; 4],
+}
+
+fn is_zero(times: &[u64; 4]) -> bool {
+    *times == [0; 4]
+}
+
+/// A sum is put on the timeline in this many parts, as the time between two samples is long there.
+const PARTS: u64 = 16;
+
+impl Sum {
+    /// Counts requests that were too fast for records of their own. None of them failed or was
+    /// slow, and the flow's other requests show how it moved. `split` is that of the mean request,
+    /// from its latency and its bytes.
+    pub fn count_beside_records(
+        &self,
+        (model, slot): (&mut Model, Slot),
+        profiler: &mut Profiler,
+        (operation, mount): (Name, Option<u32>),
+        split: impl FnOnce(u64, u64) -> Split,
+    ) {
+        let ((count, latency), life) = (self.requests, &mut model.lives[slot]);
+        if count == 0 {
+            return;
+        }
+        let since = model.host.previous_sample.max(model.start);
+        for &(count, ns) in self.latencies.iter().filter(|(count, _)| *count > 0) {
+            life.recent.latency.record_many(count, ns);
+            for part in 0..PARTS {
+                let time = since + model.now.saturating_sub(since) / PARTS * (part + 1);
+                let share = count / PARTS + u64::from(part < count % PARTS);
+                model
+                    .timeline
+                    .operations(time, &life.subject, ns / count, share);
+            }
+        }
+        life.recent.ops = life.recent.ops.saturating_add(count);
+        life.recent.bytes = life.recent.bytes.saturating_add(self.bytes);
+        let split = split(latency / count, self.bytes / count);
+        profiler.add_unrecorded(
+            (operation, mount),
+            self,
+            split.map(|mean| mean.saturating_mul(count)),
+        );
+    }
+
+    /// The mean of each of the module's five times.
+    pub fn times(&self) -> Split {
+        let [a, b, c, d] = self.later_ns;
+        [self.queued_ns, a, b, c, d].map(|sum| sum / self.requests.0.max(1))
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        let longest = self.latencies.iter().chain([&self.requests]);
+        Counts {
+            count: self.requests.0,
+            bytes: self.bytes,
+            errors: self.errors,
+            total_ns: self.requests.1,
+            max_ns: longest
+                .map(|(count, ns)| ns / count.max(&1))
+                .fold(0, u64::max),
+        }
+    }
 }
 
 /// All that one connection did between two samples.

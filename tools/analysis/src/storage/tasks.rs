@@ -23,7 +23,7 @@ pub struct Task {
 }
 
 impl Task {
-    fn read(tid: u32, comm: &str) -> Self {
+    pub(super) fn read(tid: u32, comm: &str) -> Self {
         let (pid, leader) = process_of(tid);
         Self {
             tid,
@@ -64,7 +64,10 @@ pub struct Tasks(HashMap<u32, Task>);
 
 impl Tasks {
     pub fn take_sample(&mut self, key: &str, sample: &Sample) {
-        for task in sample.get::<Task>(key) {
+        for task in [key, super::records::TASKS]
+            .into_iter()
+            .flat_map(|key| sample.get::<Task>(key))
+        {
             if self.0.len() >= MAX_TASKS {
                 self.0.clear();
             }

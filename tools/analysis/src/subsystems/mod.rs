@@ -7,7 +7,7 @@ use crate::cause::Reason;
 use crate::diagnosis;
 use crate::kprobe::Kprobe;
 use crate::subsystem::{names, Descriptor, Grain, Handler, Source};
-use rdma_trace_host::Probe;
+use rdma_trace_host::{sample::Sample, Probe};
 use std::collections::BTreeMap;
 
 macro_rules! subsystems {
@@ -55,6 +55,8 @@ pub struct Wanted {
     pub narrowed: Option<fn() -> Option<String>>,
     /// Whether no fault goes unseen without it.
     pub is_detail: bool,
+    /// It is enabled only once a sample passes this test.
+    pub awaits: Option<fn(&Sample) -> bool>,
 }
 
 /// The events to enable for these sources, by system and name.
@@ -71,6 +73,7 @@ pub fn events(sources: &[Source], grain: Grain) -> BTreeMap<(&'static str, &'sta
     }
     // Handlers that want different parts of an event get all of it.
     let common = |own, other| if own == other { own } else { "" };
+    let may_wait = grain == Grain::Brief && self::sources().all(|own| sources.contains(&own));
     let merge = |(event, all): (_, Vec<&Handler>)| {
         let always = all.iter().filter(|handler| handler.fallback_for.is_none());
         let wanted = Wanted {
@@ -84,6 +87,10 @@ pub fn events(sources: &[Source], grain: Grain) -> BTreeMap<(&'static str, &'sta
             filter_beside: always.map(|handler| handler.filter).reduce(common),
             narrowed: all.iter().find_map(|handler| handler.narrowed),
             is_detail: all.iter().all(|handler| handler.is_detail),
+            awaits: all
+                .iter()
+                .find_map(|handler| handler.awaits)
+                .filter(|_| may_wait),
         };
         (event, wanted)
     };
@@ -105,7 +112,8 @@ pub fn kprobes() -> impl Iterator<Item = &'static Kprobe> {
 /// The subsystems' own samplers.
 pub fn probes() -> Vec<Box<dyn Probe>> {
     let probes = ALL.iter().filter_map(|subsystem| subsystem.probe);
-    probes.map(|make| make()).collect()
+    let records: Box<dyn Probe> = Box::<crate::storage::records::Sampler>::default();
+    probes.map(|make| make()).chain([records]).collect()
 }
 
 /// The catalogue: every kind of finding and note.

@@ -66,6 +66,8 @@ pub struct Events {
     wanted: BTreeMap<Name, (Wanted, State)>,
     /// What each of our kprobe events had missed when it was first enabled.
     missed_before: BTreeMap<Name, u64>,
+    /// The module's systems whose hooks cannot be attached, so that their events stand in for none.
+    blind: BTreeSet<String>,
     /// Every format that has been enabled. It only grows.
     pub formats: Formats,
     pub ids: Ids,
@@ -103,6 +105,7 @@ impl Events {
             use_module,
             wanted: BTreeMap::new(),
             missed_before: BTreeMap::new(),
+            blind: BTreeSet::new(),
             formats: Formats::default(),
             ids: Ids::default(),
         };
@@ -142,8 +145,9 @@ impl Events {
     fn filter_now(&self, how: &Wanted) -> Option<String> {
         let better = how
             .unless
-            .map(|(system, name)| (system.into(), name.into()));
-        match better.and_then(|better| self.wanted.get(&better)) {
+            .filter(|(system, _)| !self.blind.contains(*system));
+        match better.and_then(|(system, name)| self.wanted.get(&(system.into(), name.into()))) {
+            _ if how.awaits.is_some() => None,
             Some((_, State::Enabled(_))) => how.filter_beside.map(Into::into),
             _ => how
                 .narrowed
@@ -206,8 +210,18 @@ impl Events {
         let enabled: BTreeSet<_> = enabled.lines().filter_map(|l| l.split_once(':')).collect();
         let mut events: Vec<_> = self.wanted.keys().cloned().collect();
         // The module's come first, as they decide on their fallbacks.
-        events.sort_by_key(|(system, _)| !is_module(system));
+        events.sort_by_key(|event| (!is_module(&event.0), self.wanted[event].0.unless.is_some()));
+        let mut has_looked = !self.use_module || !modules_changed;
         for event in events {
+            if !is_module(&event.0) && !std::mem::replace(&mut has_looked, true) {
+                let failed = module::hooks()
+                    .into_iter()
+                    .flatten()
+                    .filter(|hook| hook.state == "failed");
+                self.blind = failed
+                    .map(|hook| format!("{}{}", module::PREFIX, hook.source))
+                    .collect();
+            }
             let (system, (how, state)) = (&event.0, &self.wanted[&event]);
             let (filter, matters) = (self.filter_now(how), !how.is_detail);
             match state {
@@ -231,6 +245,18 @@ impl Events {
             self.wanted.entry(event).and_modify(|own| own.1 = state);
         }
         changes
+    }
+
+    /// Returns whether events that awaited such a sample are now to be enabled.
+    pub fn heed(&mut self, sample: &Sample) -> bool {
+        let mut is_asked = false;
+        for (how, _) in self.wanted.values_mut() {
+            if how.awaits.take_if(|test| test(sample)).is_some() {
+                // No other event is missing meanwhile, so this is no gap.
+                (how.is_detail, is_asked) = (true, true);
+            }
+        }
+        is_asked && self.has_used_module()
     }
 
     pub fn wants(&self, system: &str) -> bool {

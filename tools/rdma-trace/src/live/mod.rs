@@ -138,6 +138,9 @@ pub struct Session {
     heartbeat: Heartbeat,
     /// Whether a beat has failed since the last sample.
     was_switched_off: bool,
+    /// Whether a sample has asked for events that have yet to be enabled.
+    is_behind: bool,
+    has_sample: bool,
     module_was_unloaded: bool,
     pub instance: Instance,
     pub kernel: Kernel,
@@ -158,6 +161,9 @@ impl Session {
         instance.write("tracing_on", "0")?;
         instance.write("trace_clock", "mono")?;
         instance.write("buffer_percent", "10")?;
+        if live.is_light {
+            instance.note_no_names();
+        }
         instance
             .write(
                 "buffer_size_kb",
@@ -180,6 +186,8 @@ impl Session {
             gap: false,
             heartbeat: Heartbeat::new(&instance)?,
             was_switched_off: false,
+            is_behind: false,
+            has_sample: false,
             module_was_unloaded: false,
             instance,
             kernel,
@@ -243,7 +251,11 @@ impl Session {
     /// Call it after each wait, and once more with `last` before the last sample.
     pub fn refresh(&mut self, last: bool) -> Vec<String> {
         let notified = self.uevents.as_ref().is_some_and(Uevents::modules_changed);
-        if !notified && !last && self.checked.elapsed() < self.check_interval {
+        if !notified
+            && !last
+            && !std::mem::take(&mut self.is_behind)
+            && self.checked.elapsed() < self.check_interval
+        {
             return Vec::new();
         }
         let changes = self
@@ -267,6 +279,17 @@ impl Session {
             }
         }
         messages
+    }
+
+    /// Has the next refresh enable the events that awaited such a sample.
+    fn heed(&mut self, sample: &mut Sample) {
+        let is_asked = self.events.heed(sample);
+        self.is_behind |= is_asked;
+        if is_asked && self.has_sample {
+            let sentence = "A kernel consumer connected that only its work requests show, and its \
+                first ones were not traced. To trace them from the start, give --full.";
+            sample.blind.push(sentence.into());
+        }
     }
 
     /// Whether the module's source of this name has events that are wanted.
@@ -318,6 +341,8 @@ impl Session {
 
     /// Adds to a sample what the session has lost and what it cannot see.
     pub fn add_health(&mut self, sample: &mut Sample) {
+        self.heed(sample);
+        self.has_sample = true;
         let stats = |cpu| self.instance.read(&format!("per_cpu/cpu{cpu}/stats")).ok();
         let stats = self.cpus.iter().filter_map(stats);
         let lost = stats.map(|stats| trace_dat::lost_in_stats(&stats)).sum();

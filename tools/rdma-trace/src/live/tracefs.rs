@@ -141,6 +141,20 @@ impl Instance {
         Ok(instance)
     }
 
+    /// Spares each context switch the noting of names for this instance's events. The kernel would
+    /// do the same to every event that is enabled anywhere, so this does nothing if there is one.
+    pub fn note_no_names(&self) {
+        let (_lock, instances) = (lock(&self.root), self.root.join("instances"));
+        let all = names_in(&instances)
+            .into_iter()
+            .map(|name| instances.join(name));
+        let is_idle =
+            |path: PathBuf| fs::read(path.join("set_event")).is_ok_and(|list| list.is_empty());
+        if all.chain([self.root.clone()]).all(is_idle) {
+            let _ = self.write("trace_options", "norecord-cmd");
+        }
+    }
+
     /// Makes the directory and opens its `free_buffer`. None if that cannot be opened.
     fn create(root: &Path) -> Result<Option<(PathBuf, File)>> {
         let instances = root.join("instances");

@@ -281,6 +281,11 @@ impl Tracing {
         }
     }
 
+    /// As [`Session::heed`].
+    pub fn heed(&mut self, sample: &mut Sample) {
+        self.kernel.iter_mut().for_each(|s| s.heed(sample));
+    }
+
     /// As [`Session::refresh`].
     pub fn refresh(&mut self, last: bool) -> Vec<String> {
         let sessions = self.kernel.iter_mut();

@@ -83,6 +83,8 @@ pub(super) struct Queue {
     run: (u64, u64),
     /// How many successes in a row have had no send.
     misses: u32,
+    /// The retired sends that [`Counters::retired`] lacks.
+    pub(super) retired: u64,
     pub(super) next_seq: u64,
     pub(super) cq: usize,
     signalling: Signalling,
@@ -99,6 +101,7 @@ impl Queue {
             end: now,
             run: (now, now),
             misses: 0,
+            retired: 0,
             next_seq: now,
             cq,
             signalling,
@@ -137,9 +140,7 @@ impl Locked<'_> {
         let Queue { swept, first, .. } = *self.queue;
         self.queue.swept = first.min(swept.saturating_add(limit));
         for slot in swept..self.queue.swept {
-            if self.take(slot).is_some() {
-                self.counters.retired.add(1);
-            }
+            self.queue.retired += u64::from(self.take(slot).is_some());
         }
         self.queue.swept < first
     }
@@ -350,7 +351,7 @@ impl Locked<'_> {
                     self.queue.signalling = Signalling::Unknown;
                 }
                 if !self.queue.signalling.signals(&sent) {
-                    self.counters.retired.add(1);
+                    self.queue.retired += 1;
                     continue;
                 }
                 if sent.overtaken >= MAX_OVERTAKEN {
@@ -365,8 +366,14 @@ impl Locked<'_> {
         first
     }
 
+    pub(super) fn count_retired(&mut self) {
+        let retired = core::mem::take(&mut self.queue.retired);
+        self.counters.retired.add(retired);
+    }
+
     pub(super) fn clear(&mut self) {
         self.sweep(u64::MAX);
+        self.count_retired();
         for slot in self.slots() {
             self.take(slot);
         }

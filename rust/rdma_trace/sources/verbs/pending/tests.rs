@@ -85,7 +85,8 @@ mod suite {
     #[test]
     fn a_completion_costs_no_more_after_thousands_of_unsignalled_sends() -> Result {
         let (pending, before) = (queue(Some(false))?, COUNTERS.retired.get());
-        let retired = || COUNTERS.retired.get() - before;
+        let own = || pending.queues.change(ROUTE.qp, |queue| queue.retired);
+        let retired = || COUNTERS.retired.get() - before + own().unwrap_or(0);
         for index in 1..=8000 {
             post(&pending, &[(7, index % 3000 == 0)]);
         }

@@ -40,6 +40,8 @@ pub struct Nfs {
     forced: Option<(u64, [Vec<u8>; 2])>,
     /// The time of the sample before the last, once a sample has shown that it can read the RPCs.
     listed_since: Option<u64>,
+    /// Whether the module's records are traced.
+    pub(super) has_records: bool,
 }
 
 fn claim(flushes: &mut (u64, u64), broke: u64) -> u64 {
@@ -120,13 +122,19 @@ impl Nfs {
     }
 
     /// A work request completed badly. `cause` is the module's name for that.
-    pub(super) fn completed(&mut self, model: &mut Model, event: Completion, cause: &'static str) {
+    pub(super) fn completed(&mut self, model: &mut Model, status: u64, cause: &'static str) {
         let (now, (latest, count)) = (model.now, self.flushes);
-        match event.status {
+        match status {
             SUCCESS => {}
             FLUSHED => self.flushes = (now, if now - latest > SECOND { 1 } else { count + 1 }),
             status => self.failure = Some((now, cause, status as i64)),
         }
+    }
+
+    pub(super) fn failed(&mut self, model: &mut Model, event: Failure) {
+        let causes = ["wc_receive", "wc_fastreg", "wc_localinv"];
+        let cause = causes.into_iter().find(|&own| own == event.cause);
+        self.completed(model, event.status, cause.unwrap_or("wc_send"));
     }
 
     /// The device refused a work request. `cause` is the module's name for that.
@@ -291,7 +299,7 @@ impl Nfs {
                 .rpcs
                 .tasks
                 .get(&(event.client_id, event.task_id))
-                .map_or(0, |rpc| model.now - rpc.start);
+                .map_or(0, |rpc| model.now.saturating_sub(rpc.start));
             self.servers.all[server].attempt_failed(model, event.status, age);
         }
     }
@@ -367,9 +375,13 @@ impl Nfs {
 
     pub(super) fn ended(&mut self, model: &mut Model, event: TaskStatus) {
         let task = (event.client_id, event.task_id);
-        let Some(rpc) = self.rpcs.end(task) else {
-            return;
-        };
+        if let Some(rpc) = self.rpcs.end(task) {
+            self.finish(model, task, &rpc, event.status);
+        }
+    }
+
+    #[inline]
+    pub(super) fn finish(&mut self, model: &mut Model, task: Task, rpc: &Rpc, status: i64) {
         // A reply to a call that was sent twice may answer either.
         let once = rpc.sent.filter(|sent| Some(sent.1) == rpc.first_sent);
         if let Some(((xid, sent), replied)) = once.zip(rpc.replied) {
@@ -378,10 +390,10 @@ impl Nfs {
                 .called
                 .add(crate::model::Exchange { xid, span, inside });
         }
-        if let Some(server) = self.rpcs.server_of(task, &rpc, self.servers.all.len()) {
+        if let Some(server) = self.rpcs.server_of(task, rpc, self.servers.all.len()) {
             let server = &mut self.servers.all[server];
-            server.end_rpc(model, event.client_id, &rpc, event.status);
-            self.mounting.ended(model, server.slot, &rpc, event.status);
+            server.end_rpc(model, task.0, rpc, status);
+            self.mounting.ended(model, server.slot, rpc, status);
         }
     }
 
@@ -419,7 +431,8 @@ impl Nfs {
         let lists_none =
             sample.blind.is_empty() && !model.host.is_light && !sample.parts.contains_key(QUEUES);
         if let Some(since) = self.listed_since.filter(|_| lists_none) {
-            let is_older = |rpc: &Rpc| rpc.first_sent.is_some_and(|sent| sent < since);
+            let is_older =
+                |rpc: &Rpc| rpc.listed.is_none() && rpc.first_sent.is_some_and(|sent| sent < since);
             let older = self.rpcs.tasks.iter().filter(|(_, rpc)| is_older(rpc));
             for task in Vec::from_iter(older.map(|(task, _)| *task)) {
                 self.rpcs.end(task);
@@ -449,17 +462,18 @@ impl Nfs {
         for (&task, rpc) in self.rpcs.tasks.iter() {
             if let Some(server) = self.rpcs.server_of(task, rpc, servers) {
                 let ((count, late), known) = &mut oldest[server];
-                let since = rpc.waits_since(model.lives[self.servers.all[server].slot].last_done.1);
+                let moved = model.lives[self.servers.all[server].slot].last_done.1;
+                let since = rpc.waits_since(moved);
                 *count += 1;
-                *late += u64::from(model.now - since >= model.settings.stall_after);
+                *late += u64::from(rpc.age(model.now, moved) >= model.settings.stall_after);
                 *known = known
                     .filter(|known| known.0 < since)
                     .or(Some((since, task)));
             }
         }
-        for (server, (count, oldest)) in self.servers.all.iter_mut().zip(oldest) {
+        for (server, ((count, late), oldest)) in self.servers.all.iter_mut().zip(oldest) {
             let rpc = oldest.and_then(|(_, task)| Some((task.0, self.rpcs.tasks.get_mut(&task)?)));
-            server.look(model, rpc, count);
+            server.look(model, rpc, (count + server.unlisted, late));
         }
     }
 }

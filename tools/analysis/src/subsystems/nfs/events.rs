@@ -151,6 +151,34 @@ events! {
         op: u32,
     }
 
+    /// The module's word on a work request that failed or was flushed.
+    pub struct Failure<'a> {
+        cause: &'a str,
+        status: u64,
+    }
+
+    /// The module's record of an RPC that has ended.
+    pub struct Record<'a> {
+        server: Address,
+        procname: &'a [u8],
+        xid: u32,
+        client_id: u32,
+        task_id: u32,
+        pid: u32,
+        fileid: u64,
+        bytes: u64,
+        fetched: u8,
+        status: i64,
+        error: i64,
+        slot_ns: u64,
+        queue_ns: u64,
+        resend_ns: u64,
+        ack_ns: u64,
+        reply_ns: u64,
+        total_ns: u64,
+        ago_ns: u64,
+    }
+
     pub struct TaskStatus {
         client_id: u32,
         task_id: u32,

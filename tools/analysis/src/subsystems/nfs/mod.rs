@@ -9,6 +9,7 @@ mod light;
 mod mounting;
 mod mounts;
 mod outage;
+mod records;
 mod rpcs;
 mod rules;
 pub mod sampler;
@@ -29,7 +30,7 @@ use crate::model::Model;
 use crate::report::{Measure, Report, Table};
 use crate::storage;
 use crate::subsystem::Rare;
-use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
+use crate::subsystem::{on, Descriptor, Fact, Grain, Source, Subsystem};
 use events::*;
 use rdma_trace_host::sample::Sample;
 use servers::KIND;
@@ -49,13 +50,16 @@ const EACH_RPC: &[Source] = &[NFS];
 // The module's events that some of the kernel's stand in for.
 const STARVATION: &str = "rs_rpcrdma:rs_xprtrdma_starvation";
 const RECOVERY: &str = "rs_rpcrdma:rs_xprtrdma_recovery";
+const FAILURE: &str = "rs_rpcrdma:rs_xprtrdma_failure";
+const RECORD: &str = storage::records::NFS.event;
 
 /// The handler of the completions that the module calls `$cause` when they fail.
 macro_rules! completions {
     ($events:literal, $cause:literal) => {
-        on!(RARE, $events, Completion => |nfs: &mut Nfs, model, event| nfs.completed(model, event, $cause),
+        on!(RARE, $events, Completion => |nfs: &mut Nfs, model, event: Completion| nfs.completed(model, event.status, $cause),
             |event| ![SUCCESS, FLUSHED].contains(&event.status))
         .filtered("status != 0")
+        .unless(FAILURE)
     };
 }
 
@@ -86,18 +90,20 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         completions!("rpcrdma:xprtrdma_wc_send", "wc_send"),
         completions!("rpcrdma:xprtrdma_wc_fastreg", "wc_fastreg"),
         completions!("rpcrdma:xprtrdma_wc_li rpcrdma:xprtrdma_wc_li_wake rpcrdma:xprtrdma_wc_li_done", "wc_localinv"),
+        on!(RARE, FAILURE, Failure => Nfs::failed, |event| event.status != FLUSHED).only(Grain::Brief),
+        on!(EACH_RPC, RECORD, Record => Nfs::recorded).records(),
         on!(EACH_RPC, "sunrpc:rpc_clnt_new", NewClient => Nfs::new_client),
         on!(EACH_RPC, "sunrpc:rpc_connect_status", TaskStatus => Nfs::connect_status),
-        on!(EACH_RPC, "nfs:nfs_initiate_read nfs:nfs_initiate_write", FileIo => Nfs::initiated).detail(),
-        on!(EACH_RPC, "sunrpc:rpc_task_begin", TaskBegin => Nfs::submitted),
-        on!(EACH_RPC, "sunrpc:rpc_request", Request => Nfs::begun),
-        on!(EACH_RPC, "rpcrdma:xprtrdma_marshal", Marshal => Nfs::sent),
-        on!(EACH_RPC, "rpcrdma:xprtrdma_post_send", PostSend => Nfs::posted).filtered("signaled != 0"),
-        on!(EACH_RPC, "rpcrdma:xprtrdma_wc_send", Completion => Nfs::acknowledged),
-        on!(EACH_RPC, "sunrpc:xprt_lookup_rqst", Reply => Nfs::replied),
-        on!(EACH_RPC, "sunrpc:rpc_xdr_recvfrom", Received => Nfs::received).filtered("page_len != 0"),
-        on!(EACH_RPC, "sunrpc:rpc_call_rpcerror", RpcError => Nfs::given_up),
-        on!(EACH_RPC, "sunrpc:rpc_task_end", TaskStatus => Nfs::ended),
+        on!(EACH_RPC, "nfs:nfs_initiate_read nfs:nfs_initiate_write", FileIo => Nfs::initiated).detail().unless(RECORD),
+        on!(EACH_RPC, "sunrpc:rpc_task_begin", TaskBegin => Nfs::submitted).unless(RECORD),
+        on!(EACH_RPC, "sunrpc:rpc_request", Request => Nfs::begun).unless(RECORD),
+        on!(EACH_RPC, "rpcrdma:xprtrdma_marshal", Marshal => Nfs::sent).unless(RECORD),
+        on!(EACH_RPC, "rpcrdma:xprtrdma_post_send", PostSend => Nfs::posted).filtered("signaled != 0").unless(RECORD),
+        on!(EACH_RPC, "rpcrdma:xprtrdma_wc_send", Completion => Nfs::acknowledged).unless(RECORD),
+        on!(EACH_RPC, "sunrpc:xprt_lookup_rqst", Reply => Nfs::replied).unless(RECORD),
+        on!(EACH_RPC, "sunrpc:rpc_xdr_recvfrom", Received => Nfs::received).filtered("page_len != 0").unless(RECORD),
+        on!(EACH_RPC, "sunrpc:rpc_call_rpcerror", RpcError => Nfs::given_up).unless(RECORD),
+        on!(EACH_RPC, "sunrpc:rpc_task_end", TaskStatus => Nfs::ended).unless(RECORD),
         on!(&[], "nfs:nfs_xdr_status", Nfs3Status => Nfs::nfs3_status),
         on!(&[], "nfs4:nfs4_xdr_status", Nfs4Status => Nfs::nfs4_status),
     ],
@@ -122,7 +128,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     facts: &[
         Fact {
             what: "RPCs",
-            shown_by: &["rpcrdma:xprtrdma_marshal sunrpc:rpc_request sunrpc:xprt_lookup_rqst sunrpc:rpc_task_end"],
+            shown_by: &[RECORD, "rpcrdma:xprtrdma_marshal sunrpc:rpc_request sunrpc:xprt_lookup_rqst sunrpc:rpc_task_end"],
             needed: |model| model.uses(KIND),
         },
         Fact {
@@ -187,9 +193,16 @@ static METRICS: [&Metric; 5] = [
 ];
 
 impl Subsystem for Nfs {
+    fn bind(&mut self, formats: &trace_dat::Formats) {
+        self.has_records = storage::records::NFS.is_among(formats);
+    }
+
     fn sample(&mut self, model: &mut Model, sample: &Sample) {
         self.take_sample(model, sample);
         self.take_sums(model, sample);
+        if self.has_records {
+            self.take_listing(model, sample);
+        }
     }
 
     fn lose(&mut self, model: &mut Model, _: u64) {

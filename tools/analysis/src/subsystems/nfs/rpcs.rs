@@ -37,6 +37,8 @@ pub struct Rpc {
     pub bytes: u64,
     /// Why the client gave it up.
     pub error: Option<i64>,
+    /// The sample that listed it, if it is known by that. It may have ended since, with no record.
+    pub listed: Option<u64>,
 }
 
 impl Rpc {
@@ -59,6 +61,13 @@ impl Rpc {
             .max(moved.min(self.first_sent.unwrap_or(u64::MAX)))
     }
 
+    /// For how long it is known to have waited by the time `now`.
+    pub fn age(&self, now: u64, moved: u64) -> u64 {
+        self.listed
+            .unwrap_or(now)
+            .saturating_sub(self.waits_since(moved))
+    }
+
     pub fn describe(&self) -> String {
         let mut text = self.name();
         if self.bytes > 0 {
@@ -73,7 +82,7 @@ impl Rpc {
     pub fn waiting(&self, now: u64, moved: u64, count: u64) -> Waiting {
         Waiting {
             count,
-            age_ns: now - self.waits_since(moved),
+            age_ns: self.age(now, moved),
             at_least: self.name.is_none(),
             request: self.describe(),
         }

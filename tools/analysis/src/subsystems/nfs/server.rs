@@ -174,6 +174,8 @@ pub struct Server {
     /// The same of the RPCs that the client gave up.
     pub given_up: u64,
     pub sampled: Option<RpcQueue>,
+    /// The open RPCs that the latest sample had no room for.
+    pub unlisted: u64,
 }
 
 impl Server {
@@ -199,6 +201,7 @@ impl Server {
             deferrals: 0,
             given_up: 0,
             sampled: None,
+            unlisted: 0,
         }
     }
 
@@ -330,6 +333,24 @@ impl Server {
             }
             regions.history.push_back(recovery);
         }
+    }
+
+    /// Names an RPC as in flight at the breaks that came since it was first sent, and at which no
+    /// sample had yet shown one.
+    #[cold]
+    pub fn was_in_flight(&mut self, model: &mut Model, rpc: &Rpc) {
+        let name = |outage: &mut Recovery| {
+            if outage.requests.is_none()
+                && rpc.first_sent.is_some_and(|sent| sent <= outage.time_ns)
+            {
+                outage.requests = Some((format!("the {}", rpc.describe()), rpc.bytes));
+            }
+        };
+        self.outages.open.iter_mut().for_each(name);
+        model.anomalies.amend(&self.subject, |anomaly| {
+            let episode = self.episodes.get_mut(anomaly);
+            episode.and_then(|own| own.breaks.first.as_mut()).map(name);
+        });
     }
 
     #[inline]

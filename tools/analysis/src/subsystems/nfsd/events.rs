@@ -3,7 +3,7 @@
 //! The kernel's events of an RPC server. A queue and an id name a work request.
 
 use crate::abi::{FLUSHED, SUCCESS};
-use crate::decode::events;
+use crate::decode::{events, Address};
 
 events! {
     pub struct Completion {
@@ -41,6 +41,23 @@ events! {
     pub struct FileIo {
         common_pid: u32,
         len: u64,
+    }
+
+    /// The module's record of a request that has ended.
+    pub struct Record<'a> {
+        client: Address,
+        procname: &'a [u8],
+        xid: u32,
+        recv_cq: u32,
+        send_cq: u32,
+        bytes: u64,
+        status: u64,
+        queue_ns: u64,
+        read_ns: u64,
+        service_ns: u64,
+        full_ns: u64,
+        reply_ns: u64,
+        ago_ns: u64,
     }
 
     pub struct Thread {

@@ -3,6 +3,7 @@
 //! The NFS/RDMA server: each client's requests, from their arrival until their replies have left.
 
 mod events;
+mod records;
 mod rules;
 mod sampler;
 mod state;
@@ -10,7 +11,7 @@ mod state;
 use crate::diagnosis::Node;
 use crate::model::Model;
 use crate::report::Report;
-use crate::storage::tasks::Tasks;
+use crate::storage::{records::NFSD, tasks::Tasks};
 use crate::subsystem::Rare;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use events::*;
@@ -39,18 +40,19 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     sources: OWN,
     // Before Linux 5.16 one event told of a completion, however it ended.
     handlers: &[
-        on!(OWN, "rpcrdma:svcrdma_wc_recv rpcrdma:svcrdma_wc_receive", Completion => Nfsd::arrived),
-        on!(OWN, "rpcrdma:svcrdma_decode_rqst", Taken => Nfsd::taken),
-        on!(OWN, "rpcrdma:svcrdma_post_read_chunk", Post => Nfsd::reading),
-        on!(OWN, "rpcrdma:svcrdma_wc_read", Completion => Nfsd::read),
-        on!(OWN, "sunrpc:svc_process", Process => Nfsd::serving),
-        on!(OWN, "nfsd:nfsd_read_start", FileIo => |nfsd: &mut Nfsd, _, event| nfsd.moving(event, b"READ")).detail(),
-        on!(OWN, "nfsd:nfsd_write_start", FileIo => |nfsd: &mut Nfsd, _, event| nfsd.moving(event, b"WRITE")).detail(),
-        on!(OWN, "rpcrdma:svcrdma_sq_full", Thread => Nfsd::blocked),
-        on!(OWN, "rpcrdma:svcrdma_post_send", Post => Nfsd::replying),
-        on!(OWN, "rpcrdma:svcrdma_wc_send", Completion => Nfsd::replied),
-        on!(OWN, "sunrpc:svc_drop", Thread => Nfsd::dropped),
-        on!(OWN, "sunrpc:svc_send", Thread => Nfsd::dropped).filtered("status < 0"),
+        on!(OWN, NFSD.event, Record => Nfsd::recorded).records(),
+        on!(OWN, "rpcrdma:svcrdma_wc_recv rpcrdma:svcrdma_wc_receive", Completion => Nfsd::arrived).unless(NFSD.event),
+        on!(OWN, "rpcrdma:svcrdma_decode_rqst", Taken => Nfsd::taken).unless(NFSD.event),
+        on!(OWN, "rpcrdma:svcrdma_post_read_chunk", Post => Nfsd::reading).unless(NFSD.event),
+        on!(OWN, "rpcrdma:svcrdma_wc_read", Completion => Nfsd::read).unless(NFSD.event),
+        on!(OWN, "sunrpc:svc_process", Process => Nfsd::serving).unless(NFSD.event),
+        on!(OWN, "nfsd:nfsd_read_start", FileIo => |nfsd: &mut Nfsd, _, event| nfsd.moving(event, b"READ")).detail().unless(NFSD.event),
+        on!(OWN, "nfsd:nfsd_write_start", FileIo => |nfsd: &mut Nfsd, _, event| nfsd.moving(event, b"WRITE")).detail().unless(NFSD.event),
+        on!(OWN, "rpcrdma:svcrdma_sq_full", Thread => Nfsd::blocked).unless(NFSD.event),
+        on!(OWN, "rpcrdma:svcrdma_post_send", Post => Nfsd::replying).unless(NFSD.event),
+        on!(OWN, "rpcrdma:svcrdma_wc_send", Completion => Nfsd::replied).unless(NFSD.event),
+        on!(OWN, "sunrpc:svc_drop", Thread => Nfsd::dropped).unless(NFSD.event),
+        on!(OWN, "sunrpc:svc_send", Thread => Nfsd::dropped).filtered("status < 0").unless(NFSD.event),
         failures!("rpcrdma:svcrdma_wc_recv_flush rpcrdma:svcrdma_wc_recv_err", RECEIVE),
         failures!("rpcrdma:svcrdma_wc_read_flush rpcrdma:svcrdma_wc_read_err", READ),
         failures!("rpcrdma:svcrdma_wc_send_flush rpcrdma:svcrdma_wc_send_err", SEND),
@@ -65,7 +67,7 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     consumers: &["rpcrdma"],
     facts: &[Fact {
         what: "the NFS server's requests",
-        shown_by: &["rpcrdma:svcrdma_decode_rqst sunrpc:svc_process rpcrdma:svcrdma_post_send rpcrdma:svcrdma_wc_send"],
+        shown_by: &[NFSD.event, "rpcrdma:svcrdma_decode_rqst sunrpc:svc_process rpcrdma:svcrdma_post_send rpcrdma:svcrdma_wc_send"],
         needed: |model| model.uses(KIND),
     }],
     sampled: true,
@@ -75,9 +77,16 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
 };
 
 impl Subsystem for Nfsd {
+    fn bind(&mut self, formats: &trace_dat::Formats) {
+        self.has_records = NFSD.is_among(formats);
+    }
+
     fn sample(&mut self, model: &mut Model, sample: &Sample) {
         self.held = sample.get(sampler::HELD);
         self.take_sums(model, sample.get(SUMS));
+        if self.has_records {
+            self.take_listing(model, sample);
+        }
     }
 
     fn lose(&mut self, _: &mut Model, _: u64) {

@@ -13,8 +13,8 @@ use crate::model::{
 };
 use crate::storage::{Interval, Name, Profiler, Request, Sum};
 use crate::units;
-use foldhash::HashMap;
-use std::net::SocketAddr;
+use foldhash::{HashMap, HashSet};
+use std::net::{IpAddr, SocketAddr};
 
 pub const KIND: Kind = kind!(
     "nfsd",
@@ -41,6 +41,14 @@ pub enum Stage {
     Reply,
 }
 
+pub(super) const STAGES: [Stage; 5] = [
+    Stage::Thread,
+    Stage::Read,
+    Stage::Service,
+    Stage::SendQueue,
+    Stage::Reply,
+];
+
 /// What was known of the oldest request of a long wait.
 pub struct Late {
     pub stage: Stage,
@@ -60,14 +68,14 @@ impl Late {
 type Work = (u32, u32);
 
 #[derive(Clone, Copy)]
-struct Call {
-    start: u64,
+pub(super) struct Call {
+    pub start: u64,
     /// The receive queue of its connection.
-    queue: u32,
-    xid: Option<u32>,
-    stage: Stage,
-    since: u64,
-    request: Request,
+    pub queue: u32,
+    pub xid: Option<u32>,
+    pub stage: Stage,
+    pub since: u64,
+    pub request: Request,
 }
 
 impl Call {
@@ -92,6 +100,17 @@ impl Call {
         }
     }
 
+    /// Notes it for the sake of its client's recording, as its reply is posted.
+    #[inline]
+    pub fn exchanged(&self, model: &mut Model) {
+        if let Some(xid) = self.xid {
+            let inside =
+                [Stage::Thread, Stage::Service].map(|stage| self.request.split[stage as usize]);
+            let span = (self.start, self.since);
+            model.served.add(Exchange { xid, span, inside });
+        }
+    }
+
     fn describe(&self) -> String {
         let name = Some(self.request.operation.to_string()).filter(|name| !name.is_empty());
         let xid = self.xid.map(|xid| format!(" (xid {xid:#010x})"));
@@ -100,7 +119,7 @@ impl Call {
 }
 
 pub struct Client {
-    slot: Slot,
+    pub slot: Slot,
     pub connection: Connection,
     pub profiler: Profiler,
 }
@@ -110,7 +129,7 @@ pub struct Nfsd {
     pub clients: Vec<Client>,
     by_address: HashMap<String, usize>,
     /// The client of each receive queue and send queue.
-    by_queue: Requests<u32, usize>,
+    pub(super) by_queue: Requests<u32, usize>,
     /// What belongs to no known client.
     pool: Option<Slot>,
     /// The calls that wait for a thread, by their Receives, and for the wire, by their Sends.
@@ -122,6 +141,11 @@ pub struct Nfsd {
     /// What each thread has taken. It may turn out to be no call, but the reply to a callback.
     taken: HashMap<u32, Call>,
     serving: HashMap<u32, Call>,
+    /// Whether the module's records are traced, and what goes with those.
+    pub has_records: bool,
+    pub(super) by_ip: HashMap<IpAddr, usize>,
+    /// The calls that the latest sample listed, each with how many it stands for.
+    pub(super) listed: Vec<(Call, u64)>,
     pub held: Vec<Held>,
     pub lates: Details<Late>,
     pub failures: Details<Cause>,
@@ -166,7 +190,7 @@ impl Nfsd {
     }
 
     /// The client at `address`, whose port changes with each connection.
-    fn client(&mut self, model: &mut Model, address: &[u8]) -> Option<usize> {
+    pub(super) fn client(&mut self, model: &mut Model, address: &[u8]) -> Option<usize> {
         let text = units::text(address);
         let host = match text.parse::<SocketAddr>() {
             Ok(address) => address.ip().to_string(),
@@ -229,12 +253,7 @@ impl Nfsd {
             self.by_queue.add(event.cq_id, client);
         }
         let call = call.enter(model.now, Stage::Reply);
-        if let Some(xid) = call.xid {
-            let inside =
-                [Stage::Thread, Stage::Service].map(|stage| call.request.split[stage as usize]);
-            let span = (call.start, model.now);
-            model.served.add(Exchange { xid, span, inside });
-        }
+        call.exchanged(model);
         model.coverage.evicted += self.replying.add((event.cq_id, event.completion_id), call);
     }
 
@@ -244,24 +263,23 @@ impl Nfsd {
             return self.failed(model, event, SEND);
         }
         let call = self.replying.remove(&(event.cq_id, event.completion_id));
-        let Some((call, &client)) = call.zip(self.by_queue.get(&event.cq_id)) else {
-            return;
-        };
+        if let Some((call, &client)) = call.zip(self.by_queue.get(&event.cq_id)) {
+            self.finish(model, client, call);
+        }
+    }
+
+    /// Takes a call whose reply has just been acknowledged.
+    #[inline]
+    pub(super) fn finish(&mut self, model: &mut Model, client: usize, call: Call) {
         let Client { slot, profiler, .. } = &mut self.clients[client];
         let (mut request, slot) = (call.enter(model.now, Stage::Reply).request, *slot);
         request.latency = model.now - call.start;
         // The time in a queue that moves is no stall.
         let moved = model.now - model.lives[slot].last_done.1;
-        let waited = (request.latency - request.split[0]).max(request.latency.min(moved));
+        let waited =
+            (request.latency.saturating_sub(request.split[0])).max(request.latency.min(moved));
         if let Some(anomaly) = model.took(slot, waited, true, || call.describe()) {
-            let stages = [
-                Stage::Thread,
-                Stage::Read,
-                Stage::Service,
-                Stage::SendQueue,
-                Stage::Reply,
-            ];
-            let stage = stages
+            let stage = STAGES
                 .into_iter()
                 .max_by_key(|&stage| request.split[stage as usize]);
             self.lates
@@ -360,19 +378,28 @@ impl Nfsd {
         let all = all
             .chain(self.reading.values())
             .chain(self.serving.values());
+        let listed = self
+            .listed
+            .iter()
+            .map(|(call, count)| (call, *count, model.host.latest_sample));
+        let all = all.map(|call| (call, 1, model.now)).chain(listed);
         let last_done = |client: &Client| model.lives[client.slot].last_done.1;
         let moved = self.clients.iter().map(last_done).max().unwrap_or(0);
         // The last is for the calls of no known client.
         let mut oldest = vec![None::<(Waiting, Stage)>; self.clients.len() + 1];
-        let mut add = |index: usize, age_ns, stage, at_least, request: &dyn Fn() -> String| {
+        let mut add = |(index, count): (usize, u64),
+                       age_ns,
+                       stage,
+                       at_least,
+                       request: &dyn Fn() -> String| {
             let (waiting, known) = oldest[index].get_or_insert((Waiting::default(), stage));
             if waiting.count == 0 || age_ns > waiting.age_ns {
                 (waiting.age_ns, waiting.at_least, *known) = (age_ns, at_least, stage);
                 waiting.request = request();
             }
-            waiting.count += 1;
+            waiting.count += count;
         };
-        for call in all {
+        for (call, count, now) in all {
             let since = match call.stage {
                 Stage::Thread => call.since.max(moved),
                 _ => call.since,
@@ -383,20 +410,22 @@ impl Nfsd {
                 .unwrap_or(&self.clients.len())
                 .to_owned();
             add(
-                index,
-                model.now.saturating_sub(since),
+                (index, count),
+                now.saturating_sub(since),
                 call.stage,
                 false,
                 &|| call.describe(),
             );
         }
-        for thread in self
-            .held
-            .iter()
-            .filter(|own| !self.serving.contains_key(&own.pid))
-        {
+        let listed = HashSet::from_iter(
+            self.listed
+                .iter()
+                .filter_map(|(call, _)| call.request.thread),
+        );
+        let is_known = |pid| self.serving.contains_key(pid) || listed.contains(pid);
+        for thread in self.held.iter().filter(|own| !is_known(&own.pid)) {
             add(
-                self.clients.len(),
+                (self.clients.len(), 1),
                 thread.age_ns,
                 Stage::Service,
                 true,

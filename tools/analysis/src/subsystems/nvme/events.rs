@@ -3,7 +3,7 @@
 //! The kernel's events of NVMe commands, and the numbers of the NVMe specification in them.
 
 use crate::decode::{events, Bytes, Decode, Raw};
-use crate::storage::Name;
+use crate::storage::{records::Open, Name, Sum};
 use trace_dat::Field;
 
 pub const FABRICS: u8 = 0x7f;
@@ -52,6 +52,21 @@ events! {
         qid: u32,
         cid: u32,
         status: u64,
+    }
+
+    /// The module's record of a command that has ended, on a host or on a target.
+    pub struct Record {
+        ctrl_id: u32,
+        qid: u32,
+        cid: u32,
+        opcode: u8,
+        fctype: Option<u8>,
+        pid: Option<u32>,
+        bytes: u64,
+        status: u64,
+        ack_ns: Option<u64>,
+        total_ns: u64,
+        ago_ns: u64,
     }
 
     /// The target's device has acknowledged a command.
@@ -115,11 +130,36 @@ impl Done {
     pub fn host_controller(&self) -> u32 {
         self.ctrl_id.unwrap_or_default() as u32
     }
+}
 
-    /// The status's type and code, without the bits that advise on retrying.
-    pub fn code(&self) -> u64 {
-        self.status & 0x7ff
+/// A status's type and code, without the bits that advise on retrying.
+pub fn code(status: u64) -> u64 {
+    status & 0x7ff
+}
+
+impl Record {
+    /// What a sample says of an open command, as of that time.
+    pub fn of(open: &Open) -> Self {
+        let [opcode, fctype] = open.operation.parse().map_or([0; 2], u16::to_le_bytes);
+        Self {
+            ctrl_id: open.client,
+            qid: open.queue,
+            cid: open.id,
+            opcode,
+            fctype: Some(fctype),
+            pid: Some(open.pid),
+            bytes: open.bytes,
+            status: 0,
+            ack_ns: Some(open.times[2]),
+            total_ns: open.age_ns,
+            ago_ns: 0,
+        }
     }
+}
+
+/// The name of the I/O commands of a sum.
+pub fn name_of(sum: &Sum) -> Name {
+    name(1, sum.operation.parse().unwrap_or_default())
 }
 
 #[inline]

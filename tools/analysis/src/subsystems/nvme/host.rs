@@ -2,13 +2,15 @@
 
 //! The host's controllers, and the anomalies of their commands and connections.
 
-use super::events::{self, Done, Sent, Setup, CONNECT, FABRICS, PATH_ERRORS, PROPERTY_SET, WRITE};
+use super::events::{
+    self, Done, Record, Sent, Setup, CONNECT, FABRICS, PATH_ERRORS, PROPERTY_SET, WRITE,
+};
 use super::sampler::{Controller as Sampled, CONTROLLERS, OTHERS, TASKS};
 use crate::model::{
     kind, AnomalyKind, Connection, Kind, Layer, Model, Requests, Severity, Side, Slot, Subject,
     Waiting, ECHO_WINDOW,
 };
-use crate::storage::{self, tasks::Tasks, Profile, Profiler, Request, Shares};
+use crate::storage::{self, records::NVME, tasks::Tasks, Profile, Profiler, Request, Shares};
 use crate::units;
 use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
@@ -32,6 +34,8 @@ struct Command {
     is_write: bool,
     /// Its type, if it is a Fabrics command.
     fabrics: Option<u8>,
+    /// The sample that listed it, if it is known by that. It may have ended since, with no record.
+    listed: Option<u64>,
 }
 
 impl Command {
@@ -65,9 +69,43 @@ struct Controller {
     /// The latest sample, and since when its namespaces have completed nothing.
     sampled: Option<(Sampled, u64)>,
     profiler: Profiler,
+    /// The open commands that the latest sample had no room for.
+    unlisted: u64,
 }
 
 impl Controller {
+    /// Notes what it means that a Fabrics command was issued.
+    #[inline]
+    fn asked(&mut self, model: &mut Model, fabrics: Option<u8>, qid: u32) {
+        if fabrics == Some(CONNECT) && qid == 0 && self.reached {
+            self.is_connecting = true;
+            self.broke(model, 0);
+        }
+    }
+
+    /// Takes a command that the module has followed until now.
+    #[inline]
+    fn followed(&mut self, now: u64, record: &Record) -> Command {
+        let start = now.saturating_sub(record.total_ns);
+        let acknowledged = record.ack_ns.filter(|&wait| wait != 0);
+        self.last_send = self
+            .last_send
+            .max(acknowledged.map(|wait| (start, start.saturating_add(wait))));
+        let fabrics = record.fctype.filter(|_| record.opcode == FABRICS);
+        Command {
+            start,
+            request: Request {
+                operation: events::name(record.qid, record.opcode),
+                bytes: record.bytes,
+                thread: record.pid,
+                ..Request::default()
+            },
+            is_write: record.opcode == WRITE,
+            fabrics,
+            listed: None,
+        }
+    }
+
     /// Its connection has ended, or is still down.
     fn broke(&mut self, model: &mut Model, cancelled: u64) {
         let age = model.now - *self.down_since.get_or_insert(model.now);
@@ -145,13 +183,68 @@ impl Controller {
         }
     }
 
+    /// A command has completed. `command` is None if its beginning was not seen.
+    #[inline]
+    fn ended(&mut self, model: &mut Model, qid: u32, command: Option<Command>, status: u64) {
+        let (slot, code) = (self.slot, events::code(status));
+        let describe = || {
+            command
+                .as_ref()
+                .map_or("command".into(), |own| own.describe(qid))
+        };
+        if let Some(command) = &command {
+            if let Some(anomaly) = model.took(slot, model.now - command.start, code == 0, describe)
+            {
+                anomaly.wait.delivered_after = anomaly
+                    .wait
+                    .delivered_after
+                    .or(self.delivered(command.start));
+            }
+        }
+        let fabrics = command.as_ref().and_then(|own| own.fabrics);
+        let is_connect = fabrics == Some(CONNECT);
+        match code {
+            _ if PATH_ERRORS.contains(&code) => {
+                model.lives[slot].recent.flushes += 1;
+                // An orderly disconnect may cancel a Keep Alive.
+                if qid != 0 {
+                    self.broke(model, 1);
+                }
+            }
+            0 if is_connect && qid != 0 => self.connected(model),
+            0 if fabrics == Some(PROPERTY_SET) => self.configured(model),
+            1.. if is_connect => {
+                self.refused(model, AnomalyKind::NeverConnected, "Connect command", code)
+            }
+            // A host asks for features that a target may lack.
+            _ if qid == 0 => {}
+            _ => {
+                if code != 0 {
+                    self.refused(model, AnomalyKind::RequestFailed, &describe(), code);
+                }
+                if let Some(command) = &command {
+                    self.answered(model, command, code != 0);
+                }
+            }
+        }
+    }
+
     fn look(&mut self, model: &mut Model) {
         let commands = self
             .commands
             .iter()
             .map(|(&(qid, _), command)| (command.start, (qid, command)));
+        let now = self
+            .commands
+            .values()
+            .find_map(|own| own.listed)
+            .unwrap_or(model.now);
         let (traced, oldest) =
-            Waiting::of(model.now, commands, |(qid, command)| command.describe(*qid)).unzip();
+            Waiting::of(now, commands, |(qid, command)| command.describe(*qid)).unzip();
+        let traced = traced.map(|own| Waiting {
+            count: own.count + self.unlisted,
+            ..own
+        });
         let busy = self.sampled.as_ref().filter(|(own, _)| own.in_flight > 0);
         let sampled = busy.map(|(own, since)| Waiting {
             count: own.in_flight,
@@ -238,6 +331,7 @@ impl Host {
                 was_shut_down: false,
                 sampled: None,
                 profiler: Profiler::default(),
+                unlisted: 0,
             };
             free.insert(controller);
         }
@@ -259,10 +353,7 @@ impl Host {
             return;
         };
         let fabrics = (event.opcode == FABRICS).then_some(event.fctype);
-        if fabrics == Some(CONNECT) && event.qid == 0 && controller.reached {
-            controller.is_connecting = true;
-            controller.broke(model, 0);
-        }
+        controller.asked(model, fabrics, event.qid);
         // Queues use the same ids, so a second command with this one's spoils the timing.
         controller.timed = match controller.timed {
             Some((cid, _)) if cid == event.cid => None,
@@ -278,6 +369,7 @@ impl Host {
             },
             is_write: event.opcode == WRITE,
             fabrics,
+            listed: None,
         };
         model.coverage.evicted += controller
             .commands
@@ -305,49 +397,55 @@ impl Host {
         let Some(controller) = self.controllers.get_mut(&event.host_controller()) else {
             return;
         };
-        let (slot, code) = (controller.slot, event.code());
         let command = controller.commands.remove(&(event.qid, tag(event.cid)));
-        let describe = || {
-            command
-                .as_ref()
-                .map_or("command".into(), |own| own.describe(event.qid))
-        };
-        if let Some(command) = &command {
-            controller
-                .timed
-                .take_if(|(cid, start)| (tag(*cid), *start) == (tag(event.cid), command.start));
-            if let Some(anomaly) = model.took(slot, model.now - command.start, code == 0, describe)
-            {
-                anomaly.wait.delivered_after = anomaly
-                    .wait
-                    .delivered_after
-                    .or(controller.delivered(command.start));
+        let own = command
+            .as_ref()
+            .map(|command| (tag(event.cid), command.start));
+        controller
+            .timed
+            .take_if(|(cid, start)| Some((tag(*cid), *start)) == own);
+        controller.ended(model, event.qid, command, event.status);
+    }
+
+    #[inline]
+    pub fn recorded(&mut self, model: &mut Model, event: Record) {
+        if let Some(controller) = self
+            .find(model, event.ctrl_id)
+            .filter(|_| event.ago_ns == 0)
+        {
+            controller.commands.remove(&(event.qid, tag(event.cid)));
+            let command = controller.followed(model.now, &event);
+            controller.asked(model, command.fabrics, event.qid);
+            controller.ended(model, event.qid, Some(command), event.status);
+        }
+    }
+
+    /// Takes the commands that the module holds, and those that it has summed.
+    pub fn take_listing(&mut self, model: &mut Model, sample: &Sample) {
+        for controller in self.controllers.values_mut() {
+            controller.commands.retain(|_, own| own.listed.is_none());
+            controller.unlisted = 0;
+        }
+        for open in NVME.open(sample) {
+            if let Some(controller) = self.controllers.get_mut(&open.client) {
+                let command = Command {
+                    listed: Some(model.now),
+                    ..controller.followed(model.now, &Record::of(&open))
+                };
+                controller.commands.add((open.queue, tag(open.id)), command);
+                controller.unlisted += open.behind.min(u32::MAX.into());
             }
         }
-        let fabrics = command.as_ref().and_then(|own| own.fabrics);
-        let is_connect = fabrics == Some(CONNECT);
-        match code {
-            _ if PATH_ERRORS.contains(&code) => {
-                model.lives[slot].recent.flushes += 1;
-                // An orderly disconnect may cancel a Keep Alive.
-                if event.qid != 0 {
-                    controller.broke(model, 1);
-                }
-            }
-            0 if is_connect && event.qid != 0 => controller.connected(model),
-            0 if fabrics == Some(PROPERTY_SET) => controller.configured(model),
-            1.. if is_connect => {
-                controller.refused(model, AnomalyKind::NeverConnected, "Connect command", code)
-            }
-            // A host asks for features that a target may lack.
-            _ if event.qid == 0 => {}
-            _ => {
-                if code != 0 {
-                    controller.refused(model, AnomalyKind::RequestFailed, &describe(), code);
-                }
-                if let Some(command) = &command {
-                    controller.answered(model, command, code != 0);
-                }
+        for sum in NVME.summed(sample) {
+            if let Some(own) = sum.client.and_then(|id| self.controllers.get_mut(&id)) {
+                let wire = own.last_send.map(|(issued, done)| done - issued);
+                let split = |latency, bytes| storage::client_split(latency, latency, bytes, wire);
+                sum.count_beside_records(
+                    (model, own.slot),
+                    &mut own.profiler,
+                    (events::name_of(&sum), None),
+                    split,
+                );
             }
         }
     }

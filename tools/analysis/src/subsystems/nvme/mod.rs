@@ -14,6 +14,7 @@ use crate::diagnosis::Node;
 use crate::kprobe::{Fetch, Kprobe, Origin};
 use crate::model::Model;
 use crate::report::Report;
+use crate::storage::records::{NVME, NVMET};
 use crate::subsystem::Rare;
 use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
 use backlog::Event;
@@ -42,19 +43,25 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     in_use: |model| model.uses(host::KIND) || model.uses(target::KIND),
     sources: OWN,
     handlers: &[
+        on!(OWN, NVME.event, Record => |nvme: &mut Nvme, model, event| nvme.host.recorded(model, event),
+            |event| event.qid != 0 && event.status != 0)
+        .records(),
+        on!(OWN, NVMET.event, Record => |nvme: &mut Nvme, model, event| nvme.target.recorded(model, event),
+            |event| event.status != 0)
+        .records(),
         on!(OWN, "nvme:nvme_setup_cmd", Setup => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Issued(event)))
-            .narrowed(sampler::filter),
+            .narrowed(sampler::filter).unless(NVME.event),
         on!(OWN, "nvme:nvme_complete_rq", Done => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Completed(event)),
             |event| event.qid != 0 && event.status != 0)
-        .narrowed(sampler::filter),
-        on!(OWN, SEND_DONE, Sent => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Acknowledged(event))),
+        .narrowed(sampler::filter).unless(NVME.event),
+        on!(OWN, SEND_DONE, Sent => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Acknowledged(event))).unless(NVME.event),
         on!(OWN, "nvmet:nvmet_req_init", Init => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Arrived(event)))
-            .narrowed(for_target),
+            .narrowed(for_target).unless(NVMET.event),
         on!(OWN, "nvmet:nvmet_req_complete", Done => |nvme: &mut Nvme, model, event| nvme.take(model, Event::Served(event)),
             |event| event.qid != 0 && event.status != 0)
-        .narrowed(for_target),
+        .narrowed(for_target).unless(NVMET.event),
         on!(OWN, OTHER_TRANSPORT, OtherTransport => |nvme: &mut Nvme, model, event| nvme.take(model, Event::ComesByOther(event)))
-            .narrowed(for_mixed_target)
+            .narrowed(for_mixed_target).unless(NVMET.event)
             .detail(),
     ],
     rare: &[
@@ -81,12 +88,12 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     facts: &[
         Fact {
             what: "an NVMe host's commands",
-            shown_by: &["nvme:nvme_setup_cmd nvme:nvme_complete_rq"],
+            shown_by: &[NVME.event, "nvme:nvme_setup_cmd nvme:nvme_complete_rq"],
             needed: |model| model.uses(host::KIND),
         },
         Fact {
             what: "an NVMe target's commands",
-            shown_by: &["nvmet:nvmet_req_init nvmet:nvmet_req_complete"],
+            shown_by: &[NVMET.event, "nvmet:nvmet_req_init nvmet:nvmet_req_complete"],
             needed: |model| model.uses(target::KIND),
         },
     ],
@@ -102,15 +109,27 @@ struct Nvme {
     target: target::Target,
     /// The events that wait for a sample, with their times.
     backlog: Vec<(u64, Event)>,
+    /// Whether the module's records of the host and of the target are traced.
+    has_records: [bool; 2],
 }
 
 impl Subsystem for Nvme {
+    fn bind(&mut self, formats: &trace_dat::Formats) {
+        self.has_records = [NVME, NVMET].map(|source| source.is_among(formats));
+    }
+
     fn sample(&mut self, model: &mut Model, sample: &Sample) {
         self.host.describe(model, sample);
         self.target.describe(sample);
         self.release(model);
         self.host.take_sample(model, sample);
         self.target.take_sample(sample);
+        if self.has_records[0] {
+            self.host.take_listing(model, sample);
+        }
+        if self.has_records[1] {
+            self.target.take_listing(model, sample);
+        }
     }
 
     fn lose(&mut self, model: &mut Model, _: u64) {

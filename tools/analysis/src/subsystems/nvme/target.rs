@@ -2,12 +2,12 @@
 
 //! The I/O commands that this host serves as a target, by controller.
 
-use super::events::{self, Disk, Done, Init, OtherTransport, FABRICS};
+use super::events::{self, Disk, Done, Init, OtherTransport, Record, FABRICS};
 use super::exports::{Export, EXPORTS};
 use crate::model::{
     kind, AnomalyKind, Connection, Kind, Layer, Model, Requests, Side, Slot, Subject, Waiting,
 };
-use crate::storage::{tasks::Tasks, Name, Profile, Profiler, Request, Shares};
+use crate::storage::{records::NVMET, tasks::Tasks, Name, Profile, Profiler, Request, Shares};
 use foldhash::HashMap;
 use rdma_trace_host::sample::Sample;
 use std::collections::BTreeMap;
@@ -27,6 +27,8 @@ struct Command {
     bytes: u64,
     /// Whether it may have been dropped with its queue, which has no event.
     may_be_gone: bool,
+    /// The sample that listed it, if it is known by that. It may have ended since, with no record.
+    listed: Option<u64>,
 }
 
 struct Controller {
@@ -35,6 +37,51 @@ struct Controller {
     /// By queue and id.
     commands: Requests<(u32, u32), Command>,
     profiler: Profiler,
+}
+
+impl Command {
+    /// One that the module has followed until `now`.
+    #[inline]
+    fn of(now: u64, record: &Record) -> Self {
+        Self {
+            start: now.saturating_sub(record.total_ns),
+            operation: events::name(record.qid, record.opcode),
+            bytes: record.bytes,
+            may_be_gone: false,
+            listed: None,
+        }
+    }
+}
+
+impl Controller {
+    #[inline]
+    fn ended(&mut self, model: &mut Model, command: &Command, status: u64) {
+        let (operation, bytes) = (command.operation, command.bytes);
+        let (slot, latency, code) = (self.slot, model.now - command.start, events::code(status));
+        model.took(slot, latency, code == 0, || operation.to_string());
+        let request = Request {
+            operation,
+            latency,
+            bytes,
+            split: [0, latency, 0, 0, 0],
+            error: code != 0,
+            ..Request::default()
+        };
+        self.profiler.add(model, slot, &request);
+        if code == 0 {
+            return model.answered(slot, latency, bytes, || operation.to_string());
+        }
+        let text = format!(
+            "This target failed a {operation}: {}.",
+            events::meaning(code)
+        );
+        model.failed(
+            slot,
+            (AnomalyKind::RequestFailed, &format!("{code:#x}")),
+            latency,
+            text,
+        );
+    }
 }
 
 #[derive(Default)]
@@ -83,6 +130,23 @@ impl Target {
         }
     }
 
+    /// `number` is what its host calls it, if the kernel tells that.
+    #[inline]
+    fn find(&mut self, model: &mut Model, id: u64, number: Option<u64>) -> Option<&mut Controller> {
+        if !self.controllers.contains_key(&id) {
+            let number = number.unwrap_or(self.controllers.len() as u64 + 1);
+            let slot = model.open(Connection::named(KIND, format!("controller {number}")))?;
+            let controller = Controller {
+                slot,
+                subject: model.lives[slot].subject.clone(),
+                commands: Requests::default(),
+                profiler: Profiler::default(),
+            };
+            self.controllers.insert(id, controller);
+        }
+        self.controllers.get_mut(&id)
+    }
+
     pub fn comes_by_other(&mut self, event: OtherTransport) {
         self.others.add(event.cmd, ());
     }
@@ -99,21 +163,7 @@ impl Target {
         let size = export.map_or(0, |own| own.block_size);
         self.is_mixed |=
             export.is_some_and(|own| own.by_other) && model.host.silent.contains_key(TRANSPORTS);
-        if !self.controllers.contains_key(&id) {
-            let number = event.ctrl_id.unwrap_or(self.controllers.len() as u64 + 1);
-            let Some(slot) = model.open(Connection::named(KIND, format!("controller {number}")))
-            else {
-                return;
-            };
-            let controller = Controller {
-                slot,
-                subject: model.lives[slot].subject.clone(),
-                commands: Requests::default(),
-                profiler: Profiler::default(),
-            };
-            self.controllers.insert(id, controller);
-        }
-        let Some(Controller { commands, .. }) = self.controllers.get_mut(&id) else {
+        let Some(Controller { commands, .. }) = self.find(model, id, event.ctrl_id) else {
             return;
         };
         let command = Command {
@@ -121,6 +171,7 @@ impl Target {
             operation: events::name(event.qid, event.opcode),
             bytes: size.saturating_mul(event.cdw10.blocks(event.qid, event.opcode)),
             may_be_gone: false,
+            listed: None,
         };
         model.coverage.evicted += commands.add((event.qid, event.cid), command);
     }
@@ -137,31 +188,47 @@ impl Target {
         let Some(command) = controller.commands.remove(&(event.qid, event.cid)) else {
             return;
         };
-        let (operation, bytes) = (command.operation, command.bytes);
-        let (slot, latency, code) = (controller.slot, model.now - command.start, event.code());
-        model.took(slot, latency, code == 0, || operation.to_string());
-        let request = Request {
-            operation,
-            latency,
-            bytes,
-            split: [0, latency, 0, 0, 0],
-            error: code != 0,
-            ..Request::default()
-        };
-        controller.profiler.add(model, slot, &request);
-        if code == 0 {
-            return model.answered(slot, latency, bytes, || operation.to_string());
+        controller.ended(model, &command, event.status);
+    }
+
+    #[inline]
+    pub fn recorded(&mut self, model: &mut Model, event: Record) {
+        let id = event.ctrl_id.into();
+        if let Some(controller) = self.find(model, id, Some(id)).filter(|_| event.ago_ns == 0) {
+            controller.commands.remove(&(event.qid, event.cid));
+            controller.ended(model, &Command::of(model.now, &event), event.status);
         }
-        let text = format!(
-            "This target failed a {operation}: {}.",
-            events::meaning(code)
-        );
-        model.failed(
-            slot,
-            (AnomalyKind::RequestFailed, &format!("{code:#x}")),
-            latency,
-            text,
-        );
+    }
+
+    /// Takes the commands that the module holds, and those that it has summed.
+    pub fn take_listing(&mut self, model: &mut Model, sample: &Sample) {
+        for controller in self.controllers.values_mut() {
+            controller.commands.retain(|_, own| own.listed.is_none());
+        }
+        for open in NVMET.open(sample) {
+            let id = open.client.into();
+            if let Some(controller) = self.find(model, id, Some(id)) {
+                let command = Command {
+                    listed: Some(model.now),
+                    ..Command::of(model.now, &Record::of(&open))
+                };
+                controller.commands.add((open.queue, open.id), command);
+            }
+        }
+        for sum in NVMET.summed(sample) {
+            if let Some(own) = sum
+                .client
+                .and_then(|id| self.controllers.get_mut(&id.into()))
+            {
+                let split = |latency, _| [0, latency, 0, 0, 0];
+                sum.count_beside_records(
+                    (model, own.slot),
+                    &mut own.profiler,
+                    (events::name_of(&sum), None),
+                    split,
+                );
+            }
+        }
     }
 
     pub fn caveat(&self) -> Option<String> {
@@ -186,7 +253,11 @@ impl Target {
         } in self.controllers.values()
         {
             let open = commands.values().filter(|command| !command.may_be_gone);
-            let waiting = Waiting::of(model.now, open.map(|own| (own.start, own)), |own| {
+            let now = commands
+                .values()
+                .find_map(|own| own.listed)
+                .unwrap_or(model.now);
+            let waiting = Waiting::of(now, open.map(|own| (own.start, own)), |own| {
                 own.operation.to_string()
             });
             model.outstanding(*slot, waiting.map(|(waiting, _)| waiting));

@@ -3,6 +3,22 @@
 //! The kernel's queue pairs whose faults only their work requests would show.
 
 use crate::model::{Kind, Life, Model};
+use crate::subsystems::ALL;
+use rdma_trace_host::sample::Sample;
+
+/// Whether a sample has a connected kernel QP of a consumer that no subsystem watches.
+pub fn shows_unwatched(sample: &Sample) -> bool {
+    // The connection manager is the owner only for as long as its user is not known.
+    let is_watched =
+        |owner: &str| owner == "rdma_cm" || ALL.iter().any(|own| own.consumers.contains(&owner));
+    let mut kernel = sample
+        .qps
+        .iter()
+        .filter(|qp| qp.pid.is_none() && qp.qpn > 1);
+    kernel.any(|qp| {
+        (qp.peer.is_some() || qp.peer_qpn.is_some_and(|qpn| qpn != 0)) && !is_watched(&qp.owner)
+    })
+}
 
 /// Whether there is a connected kernel QP that carries none of the connections that a protocol's
 /// own events show. Datagram QPs, such as IPoIB's, wait for nothing.

@@ -20,7 +20,7 @@ mod work;
 use crate::abi::{self, FLUSHED, SUCCESS};
 use crate::diagnosis::Node;
 use crate::model::{Kind, Model};
-use crate::subsystem::{on, Descriptor, Fact, Source, Subsystem};
+use crate::subsystem::{on, Descriptor, Fact, Grain, Source, Subsystem};
 use events::*;
 use queries::Query;
 use rdma_trace_host::sample::Sample;
@@ -32,17 +32,21 @@ pub const SOURCE: Source = Source {
     help: "Every work request and completion",
 };
 const OWN: &[Source] = &[SOURCE];
+/// The module's events of work requests wait for this. A program's come from its ring in any case.
+const UNWATCHED: fn(&Sample) -> bool = consumers::shows_unwatched;
 
 pub(super) static SUBSYSTEM: Descriptor = Descriptor {
     in_use: |model| model.uses(Kind::KERNEL_QP) || model.uses(Kind::USER_QP),
     sources: OWN,
     handlers: &[
-        on!(OWN, "rs_verbs:rs_verbs_post_send user_events:rdma_verbs_post_send", PostSend => Verbs::posted),
+        on!(OWN, "rs_verbs:rs_verbs_post_send user_events:rdma_verbs_post_send", PostSend => Verbs::posted).awaiting(UNWATCHED),
         on!(OWN, "rs_verbs:rs_verbs_complete user_events:rdma_verbs_complete", Complete => Verbs::completed,
-            |event| ![SUCCESS, FLUSHED].contains(&event.status)),
+            |event| ![SUCCESS, FLUSHED].contains(&event.status)).awaiting(UNWATCHED),
         on!(OWN, "rs_verbs:rs_verbs_poll_cq user_events:rdma_verbs_poll_cq", PollCq => Verbs::polled,
-            |event| ![SUCCESS, FLUSHED].contains(&event.status)),
-        on!(OWN, "rs_verbs:rs_verbs_post_err user_events:rdma_verbs_post_err", PostErr => Verbs::refused),
+            |event| ![SUCCESS, FLUSHED].contains(&event.status)).awaiting(UNWATCHED),
+        on!(OWN, "rs_verbs:rs_verbs_failure", PollCq => Verbs::polled, |event| event.status != FLUSHED)
+            .only(Grain::Brief).unless("rs_verbs:rs_verbs_poll_cq"),
+        on!(OWN, "rs_verbs:rs_verbs_post_err user_events:rdma_verbs_post_err", PostErr => Verbs::refused).awaiting(UNWATCHED),
         on!(OWN, "user_events:rdma_verbs_refused_send", RefusedSend => Verbs::examined),
         on!(OWN, "rs_verbs:rs_verbs_async_event user_events:rdma_verbs_async_event", AsyncEvent => Verbs::reported,
             |event| abi::is_error(abi::event(event.event).0)),

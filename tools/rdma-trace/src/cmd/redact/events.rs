@@ -54,7 +54,8 @@ const NUMBERS: Rules = &[
          sqecount srqn stable state status syndrome t_class tail_len taillen task_id timeout \
          tk_status tos totalbytes transport unconfigured urg vendor_err vers version wait_ns \
          wc_flags wtype xid xprtsec hfi1_tid:data hfi1_tid:more nfs:offset nfsd:offset \
-         nfs4:op rs_rds:op nvme:metadata",
+         nfs4:op rs_rds:op nvme:metadata ack_ns ago_ns fetched full_ns read_ns reply_ns resend_ns \
+         service_ns slot_ns total_ns",
     ),
     (Rule::Clear, "result"),
     (Rule::Handle, "fh_hash fhandle handle inv_rkey lkey rkey"),

@@ -89,7 +89,7 @@ const SAMPLE: Shape = Struct(&[
     ("blind", Str(Sentence)),
     ("silent", Silent),
     ("losses", Map(Term, &Plain)),
-    ("program in_calls owners stopped nfs_tasks nvme_tasks", PROCESS),
+    ("program in_calls owners stopped nfs_tasks nvme_tasks request_tasks", PROCESS),
 
     ("down partial excluded", Str(Name)),
     ("system", Struct(&[("memlock job_memlock", Plain), ("kernel", Str(Release))])),
@@ -126,8 +126,12 @@ const SAMPLE: Shape = Struct(&[
         ("connected sent_age_ns", Plain), ("addr", Str(Endpoint)), ("port", Str(Term)),
         ("waiting", WAITING), ("queues", Map(Term, &Plain)),
     ])),
-    ("nfs_sums nfsd_sums", Struct(&[
-        ("client latencies requests errors bytes queued_ns", Plain), ("peer", Str(Endpoint)),
+    ("nfs_open nfsd_open nvme_open nvmet_open", Struct(&[
+        ("client queue id task pid bytes age_ns stage stage_ns times behind", Plain),
+        ("peer", Str(Endpoint)), ("operation", Str(Term)),
+    ])),
+    ("nfs_sums nfsd_sums nfs_summed nfsd_summed nvme_summed nvmet_summed", Struct(&[
+        ("client latencies requests errors bytes queued_ns later_ns", Plain), ("peer", Str(Endpoint)),
         ("operation", Str(Term)),
     ])),
     ("nfsd_threads", Struct(&[("pid age_ns", Plain), ("operation stack", Str(Term))])),

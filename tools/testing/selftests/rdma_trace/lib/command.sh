@@ -62,6 +62,12 @@ assert_picked() {
 		fail "$1 should find '${*:3}', but has: $(grep -E '"type":"(finding|summary)"' "$1")"
 }
 
+# operations NAME KIND OPERATION: how many of those the profiles of NAME.json have, and their bytes.
+operations() {
+	pick profile "select(.connection.kind == \"$2\") | .groups[] | select(.by == \"operation\" and .name == \"$3\") |
+		\"\\(.count) \\(.bytes)\"" "$1.json"
+}
+
 our_instances() { compgen -G "$TRACEFS/instances/rdma-trace-*" | wc -l || true; }
 
 # The RPC client has this many writes that await a reply, or more.

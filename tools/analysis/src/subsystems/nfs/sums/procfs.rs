@@ -2,8 +2,7 @@
 
 //! The counters that NFS keeps in any case: each mount's, and the server's.
 
-use super::{Rises, Row};
-use crate::storage::Sum;
+use crate::storage::{Rises, Row, Sum};
 use crate::subsystems::nfs::mounts;
 use crate::units::MILLISECOND;
 use procfs_core::process::MountInfo;

@@ -2,8 +2,7 @@
 
 //! A hist trigger on one of sunrpc's events, whose field `execute` is a latency in microseconds.
 
-use super::{Rises, Row};
-use crate::storage::Sum;
+use crate::storage::{Rises, Row, Sum};
 use crate::units::MICROSECOND;
 use rdma_trace_host::{read_text, sample::Sample};
 use std::fs::File;
