@@ -32,9 +32,11 @@ add_sources() {
 		sed -i "/^        ${PARAMETERS[$name]}/,/^        },/d" $CRATE/rdma_trace.rs
 		sed -i "/^    ${PARAMETERS[$name]}/d" $CRATE/params.rs
 	done
-	if (($# == 0)); then
+	if [[ $sources != *" sums "* ]]; then
 		rm -r $CRATE/requests*
 		sed -zi 's/#\[cfg_attr([^\n]*\nmod requests;\n//' $CRATE/rdma_trace.rs
+	fi
+	if (($# == 0)); then
 		rm $CRATE/params.rs
 		sed -i -e '/^mod params;/d; /^    params: {/,/^    },/d' \
 			-e 's/params::check()\.and_then(|()| \(.*\));$/\1;/' $CRATE/rdma_trace.rs
@@ -53,7 +55,8 @@ step_hooks() {
 	echo 'obj-$(CONFIG_RDMA_TRACE)		+= trace/' >>drivers/infiniband/Makefile
 }
 
-step_rpcrdma() { add_sources rpcrdma sums nfs nfsd nvme nvmet; }
+step_rpcrdma() { add_sources rpcrdma; }
+step_requests() { add_sources sums nfs nfsd nvme nvmet; }
 step_hfi1() { add_sources hfi1 rvt; }
 step_verbs() { add_sources verbs; }
 step_control() { add_sources control; }
@@ -69,7 +72,7 @@ step_selftests() {
 step_pages() {
 	local pages=Documentation/trace/rdma-trace
 	put upstream/index.rst $pages/index.rst
-	copy_pages $pages module.rst events.rst
+	copy_pages $pages module.rst requests.rst events.rst
 	echo '   rdma-trace/index' | insert_before Documentation/trace/index.rst '^   events-msr$'
 }
 

@@ -12,7 +12,7 @@ use crate::{
     hooks::{current, now, view::Text, Counter, Stats, Table},
     params,
 };
-pub(crate) use flow::{Flow, Operation, Peer};
+pub(crate) use flow::{Address, Flow, Operation, Peer};
 use kernel::{fmt, prelude::*};
 pub(crate) use sums::Sums;
 

@@ -70,18 +70,51 @@ impl Peer {
     }
 
     #[inline]
-    pub(crate) fn socket(&self) -> SocketAddr {
+    pub(crate) fn address(&self) -> Address {
         let append = |bits: u128, word| (bits << 32) | u128::from(word);
-        let address = Ipv6Addr::from_bits(self.address.into_iter().fold(0, append));
-        SocketAddr::new(IpAddr::V6(address).to_canonical(), self.number as u16)
+        Address(Ipv6Addr::from_bits(self.address.into_iter().fold(0, append)).to_canonical())
+    }
+}
+
+/// An IP address that is printed for each request. `core` takes five times as long for IPv4.
+pub(crate) struct Address(IpAddr);
+
+impl fmt::Display for Address {
+    #[inline]
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let IpAddr::V4(address) = self.0 else {
+            return write!(out, "{}", self.0);
+        };
+        let (mut text, mut length) = ([0; 16], 0);
+        for octet in address.octets() {
+            let digits = [
+                b'0' + octet / 100,
+                b'0' + octet / 10 % 10,
+                b'0' + octet % 10,
+                b'.',
+            ];
+            let zeros = usize::from(octet < 100) + usize::from(octet < 10);
+            if let Some(place) = text.get_mut(length..).and_then(<[u8]>::first_chunk_mut) {
+                *place = (u32::from_le_bytes(digits) >> (8 * zeros)).to_le_bytes();
+            }
+            length += digits.len() - zeros;
+        }
+        let text = text
+            .get(..length - 1)
+            .and_then(|text| core::str::from_utf8(text).ok());
+        out.write_str(text.unwrap_or_default())
     }
 }
 
 impl fmt::Display for Peer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.role {
-            Role::Client => write!(out, "{}", self.socket()),
-            Role::Server => write!(out, "{}", self.socket().ip()),
+            Role::Client => write!(
+                out,
+                "{}",
+                SocketAddr::new(self.address().0, self.number as u16)
+            ),
+            Role::Server => write!(out, "{}", self.address().0),
             Role::Host | Role::Target => write!(out, "{}", self.number),
         }
     }

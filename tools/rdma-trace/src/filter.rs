@@ -108,7 +108,7 @@ impl Filters {
         }
         if let Some(latency) = self.min_latency {
             tests.push((
-                field(&["lat_ns", "wait_ns", "duration_ns"])?,
+                field(&["lat_ns", "wait_ns", "duration_ns", "total_ns"])?,
                 Test::AtLeast(latency),
             ));
         }

@@ -101,11 +101,11 @@ module_passes() {
 check "make patches" prepare
 check "fprobe's reproducer oopses the kernel that lacks patch 1" oopses_without_the_fix
 check "rdma_cm's reproducer oopses the kernel that lacks patch 11" removal_oopses
-for number in {1..20}; do
+for number in {1..21}; do
 	case $number in
 	11) folders=(drivers/infiniband/core/cma.o) ;;
-	1[2-7]) folders=(drivers/infiniband/trace/) ;;
-	1[89] | 20) folders=() ;;
+	1[2-8]) folders=(drivers/infiniband/trace/) ;;
+	19 | 2?) folders=() ;;
 	*) folders=(kernel/trace/ lib/ samples/ drivers/android/) ;;
 	esac
 	check "patch $number applies, and builds with no warning" builds "$number" "${folders[@]}"

@@ -2,8 +2,7 @@
 
 //! The `rs_nfs` events.
 
-use core::net::SocketAddr;
-use kernel::str::BStr;
+use kernel::{fmt::Display, str::BStr};
 
 trace_events::trace_events! {
     #[watcher(crate::hooks::Demand)]
@@ -11,8 +10,11 @@ trace_events::trace_events! {
 
     /// A request that has ended.
     pub(super) class Rpc {
-        /// The server.
-        server: SocketAddr,
+        /// The server's address.
+        #[max = 48]
+        addr: impl Display,
+        /// The server's port.
+        port: u16,
         /// The procedure, as sunrpc names it.
         procname: &BStr,
         /// Its XID, or 0 if it was never sent.

@@ -8,7 +8,7 @@ mod events;
 
 use crate::{
     hooks::{now, view::View, Hooks, Listing, Sensor, Sensors, Stats},
-    requests::{Losses, Request, Requests},
+    requests::{Address, Losses, Request, Requests},
 };
 use driver::{Marshalled, Slot, Task};
 use events::*;
@@ -33,10 +33,12 @@ const SLOT: usize = 4;
 struct Rpcs(Requests);
 
 #[inline]
-fn report(rpc: &Request, fileid: u64, ago_ns: u64, emit: impl FnOnce(Rpc<'_>)) {
-    let ([queue_ns, resend_ns, ack_ns, reply_ns, slot_ns], name) = (rpc.times, rpc.flow.operation.name());
+fn report(rpc: &Request, fileid: u64, ago_ns: u64, emit: impl FnOnce(Rpc<'_, Address>)) {
+    let ([queue_ns, resend_ns, ack_ns, reply_ns, slot_ns], name) =
+        (rpc.times, rpc.flow.operation.name());
     emit(Rpc {
-        server: rpc.flow.peer.socket(),
+        addr: rpc.flow.peer.address(),
+        port: rpc.flow.peer.number() as u16,
         procname: name.get(),
         xid: rpc.id,
         client_id: rpc.flow.mount,

@@ -2,8 +2,7 @@
 
 //! The `rs_nfsd` events.
 
-use core::net::SocketAddr;
-use kernel::str::BStr;
+use kernel::{fmt::Display, str::BStr};
 
 trace_events::trace_events! {
     #[watcher(crate::hooks::Demand)]
@@ -11,8 +10,9 @@ trace_events::trace_events! {
 
     /// A request that has ended.
     pub(super) class Served {
-        /// The client. The port is 0.
-        client: SocketAddr,
+        /// The client's address.
+        #[max = 48]
+        addr: impl Display,
         /// The procedure. An NFSv4 request that reads or writes a file is a READ or a WRITE.
         procname: &BStr,
         /// Its XID.
@@ -35,6 +35,8 @@ trace_events::trace_events! {
         full_ns: u64,
         /// From the post of its reply until that was acknowledged.
         reply_ns: u64,
+        /// All of these.
+        total_ns: u64,
         /// 0, unless it ended so long ago, is in the sums, and is given for one that followed.
         ago_ns: u64,
     };

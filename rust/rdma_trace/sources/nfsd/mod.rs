@@ -9,7 +9,7 @@ mod events;
 use crate::{
     hooks::{current, now, view::View, Hooks, Listing, Sensor, Sensors, Stats, Table},
     params,
-    requests::{Losses, Operation, Request, Requests},
+    requests::{Address, Losses, Operation, Request, Requests},
 };
 use driver::{Completion, Decoded, Reply, Serving, WorkId};
 use events::*;
@@ -43,11 +43,11 @@ struct Calls {
 }
 
 #[inline]
-fn report(call: &Request, ago_ns: u64, emit: impl FnOnce(Served<'_>)) {
+fn report(call: &Request, ago_ns: u64, emit: impl FnOnce(Served<'_, Address>)) {
     let [queue_ns, read_ns, service_ns, full_ns, reply_ns] = call.times;
     let name = call.flow.operation.name();
     emit(Served {
-        client: call.flow.peer.socket(),
+        addr: call.flow.peer.address(),
         procname: name.get(),
         xid: call.id,
         recv_cq: call.flow.queue,
@@ -59,6 +59,7 @@ fn report(call: &Request, ago_ns: u64, emit: impl FnOnce(Served<'_>)) {
         service_ns,
         full_ns,
         reply_ns,
+        total_ns: call.latency(),
         ago_ns,
     });
 }

@@ -4,7 +4,10 @@
 
 use super::{
     driver::{self, AnyLocked, Completion, Locked, Mr, Transport},
-    events::{rs_xprtrdma_recover_mr, rs_xprtrdma_recovery, Cause, RecoverMr, Recovery},
+    events::{
+        rs_xprtrdma_failure, rs_xprtrdma_recover_mr, rs_xprtrdma_recovery, Cause, Failure,
+        RecoverMr, Recovery,
+    },
     outage::{Connection, Fault},
 };
 use crate::{
@@ -132,7 +135,9 @@ impl Recoveries {
 
 impl Sensor for Recoveries {
     fn wanted() -> bool {
-        rs_xprtrdma_recover_mr::wanted() || rs_xprtrdma_recovery::wanted() || rs_xprtrdma_failure::wanted()
+        rs_xprtrdma_recover_mr::wanted()
+            || rs_xprtrdma_recovery::wanted()
+            || rs_xprtrdma_failure::wanted()
     }
 
     fn new() -> impl PinInit<Self, Error> {

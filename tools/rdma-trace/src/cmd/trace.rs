@@ -159,7 +159,12 @@ impl Args {
         let formats = kernel.formats(|system, name| selects(&patterns, system, name))?;
         self.check(formats.iter(), kernel.has_module())?;
         let wanted = move |system: &str, name: &str| {
-            selects(&patterns, system, name) && !is_from_programs(system, name)
+            // Each of these repeats a part of another event.
+            let is_repeated = ["_kept", "rs_verbs_failure"]
+                .iter()
+                .any(|end| name.ends_with(end))
+                && !patterns.iter().any(|own| own.ends_with(name));
+            selects(&patterns, system, name) && !is_from_programs(system, name) && !is_repeated
         };
         let filters = self.filters.clone();
         let selection = Selection::Matching(Box::new(move |root| -> live::Filters {

@@ -159,7 +159,8 @@ events! {
 
     /// The module's record of an RPC that has ended.
     pub struct Record<'a> {
-        server: Address,
+        addr: &'a [u8],
+        port: u32,
         procname: &'a [u8],
         xid: u32,
         client_id: u32,

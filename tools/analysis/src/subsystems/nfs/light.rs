@@ -18,9 +18,7 @@ impl Nfs {
         if let Some(client) = sum.client {
             return self.rpcs.clients.get(&client).copied();
         }
-        let (addr, port) = sum.peer.rsplit_once(':')?;
-        let address = [addr.trim_matches(['[', ']']), port].map(str::as_bytes);
-        self.servers.find(model, address)
+        self.servers.at(model, &sum.peer)
     }
 
     pub(super) fn take_sums(&mut self, model: &mut Model, sample: &Sample) {

@@ -56,8 +56,11 @@ impl Nfs {
 
     #[inline]
     pub(super) fn recorded(&mut self, model: &mut Model, event: Record) {
-        let server = event.server.0.filter(|_| event.ago_ns == 0);
-        let Some(index) = server.and_then(|server| self.servers.at(model, server)) else {
+        let mut port = itoa::Buffer::new();
+        let server = self
+            .servers
+            .find(model, [event.addr, port.format(event.port).as_bytes()]);
+        let Some(index) = server.filter(|_| event.ago_ns == 0) else {
             return;
         };
         let (task, total) = (
@@ -87,7 +90,7 @@ impl Nfs {
     }
 
     fn listed(&mut self, model: &mut Model, open: &Open) -> Option<Rpc> {
-        let index = self.servers.at(model, open.peer.parse().ok()?)?;
+        let index = self.servers.at(model, &open.peer)?;
         let age = open.age_ns.min(model.now);
         let (xid, times) = (
             Some(open.id).filter(|_| open.stage != 0),
@@ -131,12 +134,7 @@ impl Nfs {
             .extend(before.drain().filter(|(_, rpc)| rpc.listed.is_none()));
 
         for sum in NFS.summed(sample) {
-            let Some(index) = sum
-                .peer
-                .parse()
-                .ok()
-                .and_then(|peer| self.servers.at(model, peer))
-            else {
+            let Some(index) = self.servers.at(model, &sum.peer) else {
                 continue;
             };
             let server = &mut self.servers.all[index];

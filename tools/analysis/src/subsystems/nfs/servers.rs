@@ -7,7 +7,6 @@ use super::server::Server;
 use crate::model::{kind, Connection, Kind, Layer, Model, Side};
 use crate::units;
 use foldhash::HashMap;
-use std::net::SocketAddr;
 
 pub const KIND: Kind = kind!(
     "nfs",
@@ -24,7 +23,6 @@ pub struct Servers {
     pub all: Vec<Server>,
     index: HashMap<Box<[u8]>, usize>,
     key: Vec<u8>,
-    by_socket: HashMap<SocketAddr, usize>,
 }
 
 impl Servers {
@@ -38,16 +36,13 @@ impl Servers {
         self.index.get(&self.key[..]).copied()
     }
 
-    /// As [`Servers::find`].
-    #[inline]
-    pub fn at(&mut self, model: &mut Model, socket: SocketAddr) -> Option<usize> {
-        if let Some(&index) = self.by_socket.get(&socket) {
-            return Some(index);
-        }
-        let address = [socket.ip().to_string(), socket.port().to_string()];
-        let index = self.find(model, address.each_ref().map(String::as_bytes))?;
-        self.by_socket.insert(socket, index);
-        Some(index)
+    /// As [`Servers::find`], for `ADDRESS:PORT`.
+    pub fn at(&mut self, model: &mut Model, peer: &str) -> Option<usize> {
+        let (addr, port) = peer.rsplit_once(':')?;
+        self.find(
+            model,
+            [addr.trim_matches(['[', ']']), port].map(str::as_bytes),
+        )
     }
 
     /// The server at `address`, which is added if there is room.

@@ -3,7 +3,7 @@
 //! The kernel's events of an RPC server. A queue and an id name a work request.
 
 use crate::abi::{FLUSHED, SUCCESS};
-use crate::decode::{events, Address};
+use crate::decode::events;
 
 events! {
     pub struct Completion {
@@ -45,7 +45,7 @@ events! {
 
     /// The module's record of a request that has ended.
     pub struct Record<'a> {
-        client: Address,
+        addr: &'a [u8],
         procname: &'a [u8],
         xid: u32,
         recv_cq: u32,

@@ -9,19 +9,12 @@ use crate::model::Model;
 use crate::storage::records::{Open, NFSD};
 use crate::storage::{Name, Request};
 use rdma_trace_host::sample::Sample;
-use std::net::IpAddr;
 
 impl Nfsd {
     /// The client at `address`, who has these completion queues.
     #[inline]
-    fn client_at(&mut self, model: &mut Model, address: IpAddr, queues: &[u32]) -> Option<usize> {
-        let index = match self.by_ip.get(&address) {
-            Some(&index) => index,
-            None => {
-                let index = self.client(model, address.to_string().as_bytes())?;
-                *self.by_ip.entry(address).or_insert(index)
-            }
-        };
+    fn client_at(&mut self, model: &mut Model, address: &[u8], queues: &[u32]) -> Option<usize> {
+        let index = self.client(model, address)?;
         for &queue in queues {
             self.by_queue.add(queue, index);
         }
@@ -32,8 +25,10 @@ impl Nfsd {
     pub(super) fn recorded(&mut self, model: &mut Model, event: Record) {
         let queues = [event.recv_cq, event.send_cq];
         let queues = &queues[..1 + usize::from(event.reply_ns != 0)];
-        let address = event.client.0.filter(|_| event.ago_ns == 0);
-        let Some(client) = address.and_then(|own| self.client_at(model, own.ip(), queues)) else {
+        let Some(client) = self
+            .client_at(model, event.addr, queues)
+            .filter(|_| event.ago_ns == 0)
+        else {
             return;
         };
         // The kernel's own events tell of an error.
@@ -69,7 +64,7 @@ impl Nfsd {
     }
 
     fn listed(&mut self, model: &mut Model, open: &Open) -> Option<(Call, u64)> {
-        self.client_at(model, open.peer.parse().ok()?, &[open.queue])?;
+        self.client_at(model, open.peer.as_bytes(), &[open.queue])?;
         let call = Call {
             start: model.now.saturating_sub(open.age_ns),
             queue: open.queue,
@@ -92,12 +87,7 @@ impl Nfsd {
             .filter_map(|open| self.listed(model, open))
             .collect();
         for sum in NFSD.summed(sample) {
-            if let Some(client) = sum
-                .peer
-                .parse()
-                .ok()
-                .and_then(|own| self.client_at(model, own, &[]))
-            {
+            if let Some(client) = self.client_at(model, sum.peer.as_bytes(), &[]) {
                 let Client { slot, profiler, .. } = &mut self.clients[client];
                 let whose = (Name::new(sum.operation.as_bytes()), None);
                 sum.count_beside_records((model, *slot), profiler, whose, |_, _| sum.times());

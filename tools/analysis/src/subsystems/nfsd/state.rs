@@ -14,7 +14,7 @@ use crate::model::{
 use crate::storage::{Interval, Name, Profiler, Request, Sum};
 use crate::units;
 use foldhash::{HashMap, HashSet};
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 pub const KIND: Kind = kind!(
     "nfsd",
@@ -141,9 +141,8 @@ pub struct Nfsd {
     /// What each thread has taken. It may turn out to be no call, but the reply to a callback.
     taken: HashMap<u32, Call>,
     serving: HashMap<u32, Call>,
-    /// Whether the module's records are traced, and what goes with those.
+    /// Whether the module's records are traced.
     pub has_records: bool,
-    pub(super) by_ip: HashMap<IpAddr, usize>,
     /// The calls that the latest sample listed, each with how many it stands for.
     pub(super) listed: Vec<(Call, u64)>,
     pub held: Vec<Held>,
@@ -191,6 +190,12 @@ impl Nfsd {
 
     /// The client at `address`, whose port changes with each connection.
     pub(super) fn client(&mut self, model: &mut Model, address: &[u8]) -> Option<usize> {
+        let known = std::str::from_utf8(address)
+            .ok()
+            .and_then(|host| self.by_address.get(host));
+        if known.is_some() {
+            return known.copied();
+        }
         let text = units::text(address);
         let host = match text.parse::<SocketAddr>() {
             Ok(address) => address.ip().to_string(),
