@@ -24,7 +24,7 @@ impl Verdict {
 }
 
 /// The root of an incident.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Root {
     pub reason: String,
     pub place: String,
@@ -37,7 +37,7 @@ impl Root {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Answer {
     pub verdict: Verdict,
     pub roots: Vec<Root>,
@@ -47,6 +47,8 @@ pub struct Answer {
     pub errors: u64,
     /// Whether it says that events were lost or requests evicted.
     pub lost_events: bool,
+    /// What a recording with `--full` gave, if one was made beside this one.
+    pub full: Option<Box<Answer>>,
 }
 
 impl Answer {
@@ -72,6 +74,7 @@ impl Answer {
             operations: counted_as.map(|kind| count(kind, "ops")),
             errors: counted_as.map_or(0, |kind| count(kind, "errors")),
             lost_events: summary["lost"] != 0 || summary["evicted"] != 0,
+            full: None,
         })
     }
 
@@ -99,6 +102,7 @@ impl Answer {
             operations: Some(count("operations_total")),
             errors: count("errors_total"),
             lost_events: losses.next().is_some(),
+            full: None,
         })
     }
 }

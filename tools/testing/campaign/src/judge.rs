@@ -7,6 +7,7 @@ use crate::answer::{Answer, Root, Verdict};
 use crate::catalogue::NOWHERE;
 use crate::cause::{grade, Grade};
 use crate::plan::{Plan, LIGHT, NONE};
+use std::collections::BTreeSet;
 use std::fmt;
 
 /// The workload and rdma-trace time a wait at different places. Within this share of the threshold,
@@ -73,6 +74,19 @@ impl Run {
         (self.saw_everything() && self.plan.bystander == NONE).then_some(agree)
     }
 
+    /// Returns whether `--full` gave other roots or another count. The two recordings end some
+    /// milliseconds apart, which may decide a wait that is close to the threshold.
+    fn differs_from_full(&self) -> bool {
+        let (brief, full) = (&self.answer, self.answer.full.as_deref());
+        let roots = |answer: &Answer| BTreeSet::from_iter(answer.roots.clone());
+        let decided = !matches!(self.outcome(), Outcome::Undecided | Outcome::BusyHost);
+        let whole = full.filter(|full| !full.lost_events && !brief.lost_events);
+        whole.is_some_and(|full| {
+            let counted = self.account.error.is_none() && !self.account.abandoned;
+            decided && roots(full) != roots(brief) || counted && full.operations != brief.operations
+        })
+    }
+
     /// Returns the rules that the run breaks.
     pub fn mistakes(&self) -> Vec<&'static str> {
         let (outcome, verdict) = (self.outcome(), self.answer.verdict);
@@ -105,6 +119,7 @@ impl Run {
                 self.plan.fault == NONE && self.account.error.is_some(),
                 "the workload failed without a fault",
             ),
+            (self.differs_from_full(), "--full gives another answer"),
         ];
         let broken = rules.into_iter().filter(|(broken, _)| *broken);
         broken.map(|(_, rule)| rule).collect()
@@ -148,6 +163,9 @@ impl fmt::Display for Run {
         if answer.lost_events {
             write!(f, ", lost events")?;
         }
+        if let Some(full) = answer.full.as_ref().filter(|_| self.differs_from_full()) {
+            write!(f, "; with --full, {full:?}")?;
+        }
         Ok(())
     }
 }
@@ -179,6 +197,7 @@ mod tests {
                 operations: Some(10),
                 errors: 0,
                 lost_events: false,
+                full: None,
             },
         }
     }
@@ -225,6 +244,18 @@ mod tests {
         assert_eq!((run.mistakes().len(), run.grade()), (0, Grade::Open));
         run.plan.at = NOWHERE.into();
         assert_eq!(run.mistakes(), ["a finding for a deliberate act"]);
+    }
+
+    #[test]
+    fn full_must_give_the_same_roots_and_count() {
+        let mut run = run("cut", 1.3, Problems);
+        run.answer.full = Some(Box::new(run.answer.clone()));
+        assert!(run.mistakes().is_empty());
+        run.answer.roots = vec![Root::new("no_answer", "unknown")];
+        assert_eq!(run.mistakes(), ["--full gives another answer"]);
+        run.answer.roots.clear();
+        run.answer.full.as_mut().unwrap().operations = Some(9);
+        assert_eq!(run.mistakes(), ["--full gives another answer"]);
     }
 
     #[test]

@@ -91,6 +91,15 @@ fn answer(directory: &Path, plan: &Plan) -> Result<Answer> {
     if !recording.exists() {
         return Answer::from_json(&read(directory.join("watcher.out"))?, None);
     }
+    let full = Some(directory.join("full.dat")).filter(|path| path.exists());
+    let full = full.map(|path| report(&path, plan)).transpose()?;
+    Ok(Answer {
+        full: full.map(Box::new),
+        ..report(&recording, plan)?
+    })
+}
+
+fn report(recording: &Path, plan: &Plan) -> Result<Answer> {
     // A recording of the black box brings its own.
     let limit = (plan.subcommand != LIGHT).then(|| format!("--older-than={}ms", plan.threshold_ms));
     let report = Command::new("rdma-trace")

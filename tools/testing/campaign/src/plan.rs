@@ -11,6 +11,8 @@ use std::fmt;
 pub const NONE: &str = "none";
 /// The subcommand that sees no single request, and so runs only when it is asked for.
 pub const LIGHT: &str = "light";
+/// The subcommand that records twice, and so runs only when it is asked for.
+const BOTH: &str = "both";
 /// These stand for any entry but [`NONE`], and for any deliberate act.
 const ANY: &str = "any";
 const DELIBERATE: &str = "deliberate";
@@ -177,7 +179,7 @@ impl Plan {
         );
 
         let drawn = pick(&catalogue.subcommands, rng("subcommand"), |entry| {
-            usize::from(entry.name != LIGHT)
+            usize::from(![LIGHT, BOTH].contains(&entry.name.as_str()))
         });
         let choice = set.subcommand.as_deref().unwrap_or(drawn);
         let (_, subcommand) = complete(&catalogue.subcommands, choice, rng("subcommand variant"))?;
