@@ -2,7 +2,7 @@
 
 //! What one host adds to the topology. It is small, as there is one for each of a thousand hosts.
 
-use crate::model::{Address, Busy, Connection, Kind, Life, Model, Regions};
+use crate::model::{Address, Busy, Connection, Kind, Life, Model, Regions, Side};
 use foldhash::HashMap;
 use std::sync::Arc;
 
@@ -70,6 +70,10 @@ pub(crate) struct Host {
     pub regions: Arc<Regions>,
     /// The index of each device, by all the names that it has had.
     names: HashMap<String, usize>,
+    /// The indexes of the links of protocols, by their peers.
+    protocols: HashMap<Option<String>, Vec<usize>>,
+    /// The index of the first link of each module that is a server.
+    servers: HashMap<&'static str, usize>,
 }
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
@@ -94,8 +98,20 @@ impl Host {
             host.devices[index].mtu = device.ports.iter().filter_map(|port| port.mtu).min();
         }
         model.lives.all().for_each(|life| host.add(model, life));
-        host.links.sort_by_key(|link| (link.qpn, link.id));
+        host.links.sort_by_cached_key(|link| (link.qpn, link.id));
         host.links.shrink_to_fit();
+        let unnumbered = host.links.iter().take_while(|link| link.qpn.is_none());
+        for (index, link) in unnumbered.enumerate() {
+            if let Some((protocol, whole)) = link.kind.protocol().zip(link.whole.as_ref()) {
+                host.protocols
+                    .entry(whole.peer.clone())
+                    .or_default()
+                    .push(index);
+                if protocol.side == Side::Server {
+                    host.servers.entry(protocol.module).or_insert(index);
+                }
+            }
+        }
         host
     }
 
@@ -179,6 +195,27 @@ impl Host {
     pub fn numbered(&self, qpn: Option<u32>) -> &[Link] {
         let from = &self.links[self.links.partition_point(|link| link.qpn < qpn)..];
         &from[..from.partition_point(|link| link.qpn == qpn)]
+    }
+
+    /// The first connection of the server that this module is.
+    pub fn server(&self, module: &str) -> Option<&Link> {
+        self.servers.get(module).map(|&index| &self.links[index])
+    }
+
+    /// The connections of protocols that a transport's addresses do not rule out, in their order.
+    pub fn protocols_near(&self, below: &Connection) -> impl Iterator<Item = &Link> {
+        let mut indexes = match below.peer {
+            Some(_) => [&below.peer, &below.local]
+                .into_iter()
+                .filter_map(|address| self.protocols.get(address))
+                .flatten()
+                .copied()
+                .collect(),
+            None => Vec::from_iter(0..self.numbered(None).len()),
+        };
+        indexes.sort_unstable();
+        indexes.dedup();
+        indexes.into_iter().map(|index| &self.links[index])
     }
 
     /// Those at which a queue pair can be reached: its own, or before it is connected its device's.

@@ -244,7 +244,7 @@ impl<'a> Topology<'a> {
                 .as_deref()
                 .filter(|upper| below.may_carry(upper))
         };
-        let all = self.hosts[host].host.numbered(None).iter();
+        let all = self.hosts[host].host.protocols_near(below);
         let mut uppers = Vec::from_iter(all.filter_map(|upper| Some((upper, connection(upper)?))));
         if below.port.is_some() && uppers.iter().any(|(_, upper)| upper.port == below.port) {
             uppers.retain(|(_, upper)| upper.port == below.port);
