@@ -14,8 +14,6 @@ use crate::topology::{At, End, Position, Site, Topology, MAX_SKEW};
 use crate::units::{MILLISECOND, SECOND};
 use foldhash::HashMap;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 /// The kernel reports a change from a work queue, so a request may fail this long before the event.
 const EVENT_DELAY: u64 = 200 * MILLISECOND;
@@ -25,9 +23,6 @@ const EXIT_DELAY: u64 = 60 * SECOND;
 
 /// How long a client may wait before it tries to connect again. NFS waits up to 30 s.
 const RETRY_DELAY: u64 = 35 * SECOND;
-
-/// Causes that last less than this are looked up by the slot of this length in which they began.
-const SLOT: u64 = 8 * SECOND;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Element {
@@ -90,9 +85,8 @@ impl<'a> Placed<'a> {
             code,
             ..
         } = &self.node;
-        let is_job = matches!(self.node.extent, Extent::Job(_));
         let strength = (
-            Reverse((self.node.depth(), is_job)),
+            Reverse((self.node.depth(), self.is_job())),
             subject.kind.layer().order(),
             *severity,
         );
@@ -105,6 +99,10 @@ impl<'a> Placed<'a> {
             code,
             &self.node.anomalies,
         )
+    }
+
+    fn is_job(&self) -> bool {
+        matches!(self.node.extent, Extent::Job(_))
     }
 
     fn twins(&self) -> Element {
@@ -158,15 +156,7 @@ impl<'a> Placed<'a> {
             .owner
             .as_deref()
             .filter(|_| carried.is_empty() && link.kind == Kind::KERNEL_QP);
-        let server = owner.and_then(|owner| {
-            let mut all = topology.hosts[*host].host.numbered(None).iter();
-            all.find(|upper| {
-                upper
-                    .kind
-                    .protocol()
-                    .is_some_and(|own| own.side == Side::Server && own.module == owner)
-            })
-        });
+        let server = owner.and_then(|owner| topology.hosts[*host].host.server(owner));
         carried
             .iter()
             .copied()
@@ -369,23 +359,6 @@ impl<'a> Placed<'a> {
             }
     }
 
-    /// None if it may have effects for longer than a slot.
-    fn slot(&self) -> Option<u64> {
-        let is_brief = self.end.saturating_sub(self.start) < SLOT
-            && !matches!(self.node.extent, Extent::Gids(..));
-        is_brief.then_some(self.start / SLOT)
-    }
-
-    /// The slots in which a brief cause of it may have begun.
-    fn slots_of_causes(&self) -> RangeInclusive<Option<u64>> {
-        let first = self.start.saturating_sub(SLOT + self.delay() + MAX_SKEW);
-        let last = self
-            .end
-            .max(self.start)
-            .saturating_add(ECHO_WINDOW + MAX_SKEW);
-        Some(first / SLOT)..=Some(last / SLOT)
-    }
-
     /// The longest time by which it may follow the end of its cause.
     fn delay(&self) -> u64 {
         match self.node.subject.kind {
@@ -395,26 +368,47 @@ impl<'a> Placed<'a> {
         }
     }
 
-    /// Whether it began early enough for `effect`, and lasted long enough.
-    fn is_in_time(&self, effect: &Self, element: Element, topology: &Topology) -> bool {
-        let (here, there) = (self.position.host, effect.position.host);
-        let skew = if here == there { 0 } else { MAX_SKEW };
-        let by = |time: u64, limit: u64, slack: u64| time <= limit.saturating_add(slack + skew);
-        let own = &topology.hosts[here];
-        let (end, linger) = match (element, &self.node.extent) {
+    /// How far its clock may differ from that of `other`.
+    fn skew(&self, other: &Self) -> u64 {
+        match self.position.host == other.position.host {
+            true => 0,
+            false => MAX_SKEW,
+        }
+    }
+
+    /// When it ceased to act on `element`.
+    fn end_on(&self, element: Element, topology: &Topology) -> u64 {
+        let own = &topology.hosts[self.position.host];
+        match (element, &self.node.extent) {
             (Element::Address(_) | Element::GidIndex(..), Extent::Gids(_, until)) => {
-                (own.wall(*until), ECHO_WINDOW)
+                own.wall(*until)
             }
             // A program destroys its queue pairs first.
-            (Element::Abandoned(_), _) => (self.start.max(own.wall(own.host.start)), ECHO_WINDOW),
-            (Element::SignsOf(..) | Element::Program(_), _) => (self.end, effect.delay()),
-            (Element::Twins(..), _) if effect.node.subject.kind == cm::KIND => {
-                (self.end, effect.delay())
+            (Element::Abandoned(_), _) => self.start.max(own.wall(own.host.start)),
+            _ => self.end,
+        }
+    }
+
+    /// The earliest time at which it may cease to act on `element`, and still cause `effect`.
+    fn must_last_until(&self, effect: &Self, element: Element) -> u64 {
+        let linger = match element {
+            // What goes wrong after a deliberate act is not excused.
+            _ if self.node.cause.role().is_deliberate && effect.node.depth() != Depth::Sign => {
+                EVENT_DELAY
             }
-            _ => (self.end, ECHO_WINDOW),
+            Element::SignsOf(..) | Element::Program(_) => effect.delay(),
+            Element::Twins(..) if effect.node.subject.kind == cm::KIND => effect.delay(),
+            _ => ECHO_WINDOW,
         };
+        effect.start.saturating_sub(linger + self.skew(effect))
+    }
+
+    /// Whether it began early enough for `effect`.
+    fn began_in_time(&self, effect: &Self, element: Element, topology: &Topology) -> bool {
+        let by =
+            |limit: u64, slack: u64| self.start <= limit.saturating_add(slack + self.skew(effect));
         let is_wide = match element {
-            Element::Process(..) => !matches!(self.node.extent, Extent::Job(_)),
+            Element::Process(..) => !self.is_job(),
             Element::Device(_)
             | Element::Address(_)
             | Element::GidIndex(..)
@@ -423,47 +417,100 @@ impl<'a> Placed<'a> {
             | Element::Clients(..) => true,
             _ => false,
         };
-        let has_begun = if self.node.cause.role().is_deliberate {
-            // What was wrong before, or goes wrong afterwards, is not excused.
-            by(self.start, effect.start, EVENT_DELAY)
-                && (effect.node.depth() == Depth::Sign || by(effect.start, end, EVENT_DELAY))
+        if self.node.cause.role().is_deliberate {
+            // What was wrong before is not excused.
+            by(effect.start, EVENT_DELAY)
         } else if is_wide {
             // What was there when its recording began may be of any age.
-            let is_old = self.node.start <= own.host.start.saturating_add(ECHO_WINDOW);
-            by(self.start, effect.end, EVENT_DELAY)
-                && (is_old || by(self.start, effect.start, ECHO_WINDOW))
+            let recorded = topology.hosts[self.position.host].host.start;
+            let is_old = self.node.start <= recorded.saturating_add(ECHO_WINDOW);
+            by(effect.end, EVENT_DELAY) && (is_old || by(effect.start, ECHO_WINDOW))
         } else {
-            by(self.start, effect.end, ECHO_WINDOW)
-        };
-        has_begun && by(effect.start, end, linger) && topology.overlap(here, there)
+            by(effect.end, ECHO_WINDOW)
+        }
+    }
+
+    /// Whether only their times decide which of the two can be the cause of a node.
+    fn is_like(&self, other: &Self) -> bool {
+        self.position.host == other.position.host
+            && self.node.cause.reason() == other.node.cause.reason()
+            && self.is_job() == other.is_job()
+    }
+}
+
+/// Like nodes that reach one element, each by its index and its end. They are in the order of their
+/// ranks, their starts and their ends at once, so one search finds the first that fits a time.
+type Series = Vec<(usize, u64)>;
+
+/// The nodes that have been linked so far, by what they reach.
+struct Causes<'a> {
+    topology: &'a Topology<'a>,
+    nodes: &'a [Placed<'a>],
+    /// Each element's series are in the order of their first nodes.
+    by_element: HashMap<Element, Vec<Series>>,
+}
+
+impl Causes<'_> {
+    fn add(&mut self, index: usize, element: Element) {
+        let own = &self.nodes[index];
+        let end = own.end_on(element, self.topology);
+        let all = self.by_element.entry(element).or_default();
+        let like = all
+            .iter_mut()
+            .rfind(|series| self.nodes[series[0].0].is_like(own));
+        match like.and_then(|series| Some((*series.last()?, series))) {
+            Some(((last, last_end), series)) if self.nodes[last].start <= own.start => {
+                // One that lies within the time of an earlier node is never the first that fits.
+                series.extend((end > last_end).then_some((index, end)));
+            }
+            _ => all.push(vec![(index, end)]),
+        }
+    }
+
+    /// The first of a series that can be the cause of `effect`.
+    fn first_in(&self, series: &Series, effect: &Placed, element: Element) -> Option<usize> {
+        let like = Some(&self.nodes[series[0].0]).filter(|own| own.can_cause(effect, element))?;
+        let until = like.must_last_until(effect, element);
+        let &(index, _) = series.get(series.partition_point(|&(_, end)| end < until))?;
+        let fits = self.nodes[index].began_in_time(effect, element, self.topology)
+            && self
+                .topology
+                .overlap(like.position.host, effect.position.host);
+        fits.then_some(index)
+    }
+
+    fn deepest(&self, effect: &Placed) -> Option<usize> {
+        let mut best = None;
+        for element in effect.rests_on(self.topology) {
+            for series in self.by_element.get(&element).into_iter().flatten() {
+                if best.is_some_and(|best| best <= series[0].0) {
+                    break;
+                }
+                best = self
+                    .first_in(series, effect, element)
+                    .into_iter()
+                    .chain(best)
+                    .min();
+            }
+        }
+        best
     }
 }
 
 /// The index of each node's cause. `nodes` are in the order of their ranks.
 pub(super) fn parents(topology: &Topology, nodes: &[Placed]) -> Vec<Option<usize>> {
-    let mut causes = HashMap::<Element, BTreeMap<Option<u64>, Vec<usize>>>::default();
+    let mut causes = Causes {
+        topology,
+        nodes,
+        by_element: HashMap::default(),
+    };
     let link = |(index, effect): (usize, &Placed)| {
         if effect.node.depth() == Depth::Harmless {
             return None;
         }
-        let deepest = |element| {
-            let fits = |&cause: &usize| {
-                nodes[cause].can_cause(effect, element)
-                    && nodes[cause].is_in_time(effect, element, topology)
-            };
-            let slots = causes.get(&element)?;
-            let near = slots.range(effect.slots_of_causes()).map(|(_, own)| own);
-            let lists = near.chain(slots.get(&None));
-            lists.filter_map(|own| own.iter().copied().find(fits)).min()
-        };
-        let parent = effect
-            .rests_on(topology)
-            .into_iter()
-            .filter_map(deepest)
-            .min();
+        let parent = causes.deepest(effect);
         for element in effect.reaches(topology) {
-            let slots = causes.entry(element).or_default();
-            slots.entry(effect.slot()).or_default().push(index);
+            causes.add(index, element);
         }
         parent
     };
