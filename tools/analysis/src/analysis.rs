@@ -302,6 +302,7 @@ impl Analysis {
 
     fn observe(&mut self) {
         let model = &mut self.model;
+        model.lives.index_peers();
         self.subsystems.iter_mut().for_each(|s| s.observe(model));
         if std::mem::replace(&mut self.untracked_told, model.coverage.untracked)
             < self.untracked_told

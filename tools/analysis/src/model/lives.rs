@@ -3,10 +3,10 @@
 //! The connections that exist or lately did, with their traffic, in bounded memory.
 
 use super::connection::{Connection, Kind, Subject};
-use super::{Busy, Departure, Flow, Messages};
+use super::{Address, Busy, Departure, Flow, Messages};
 use crate::{units, Histogram};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Debug, Default)]
@@ -184,6 +184,11 @@ const MAX_SUMS: usize = 1024;
 pub(crate) struct Lives {
     slots: Vec<Option<Life>>,
     free: Vec<usize>,
+    /// The number and the slot of each queue pair.
+    by_number: BTreeSet<(u32, usize)>,
+    /// The peer and the slot of each of the kernel's queue pairs at the last [`Lives::index_peers`].
+    /// Those that have come since then are here with no peer, and a slot may have been reused.
+    by_peer: BTreeSet<(Option<Address>, usize)>,
     /// How many slots each kind holds.
     counts: BTreeMap<Kind, usize>,
     /// The oldest first.
@@ -210,12 +215,21 @@ impl Lives {
             return None;
         }
         *count += 1;
-        let life = Life::new(self.subject(connection), now);
         let index = self.free.pop().unwrap_or(self.slots.len());
+        self.by_number
+            .extend(connection.qpn.map(|qpn| (qpn, index)));
+        self.note_kind(index, connection.kind);
+        let life = Life::new(self.subject(connection), now);
         self.slots
             .resize_with(self.slots.len().max(index + 1), || None);
         self.slots[index] = Some(life);
         Some(Slot(index))
+    }
+
+    fn note_kind(&mut self, index: usize, kind: Kind) {
+        if kind == Kind::KERNEL_QP {
+            self.by_peer.insert((None, index));
+        }
     }
 
     /// How many of this kind have not ended.
@@ -228,6 +242,7 @@ impl Lives {
         let old = std::mem::replace(&mut self[slot].subject.edit().kind, kind);
         *self.counts.entry(kind).or_default() += 1;
         *self.counts.entry(old).or_default() -= 1;
+        self.note_kind(slot.0, kind);
     }
 
     /// Ends a life. The latest `keep` ended ones stay apart, and the others are summed.
@@ -236,6 +251,9 @@ impl Lives {
             return;
         };
         self.free.push(slot.0);
+        if let Some(qpn) = life.subject.get().qpn {
+            self.by_number.remove(&(qpn, slot.0));
+        }
         *self.counts.entry(life.subject.get().kind).or_default() -= 1;
         (life.end, life.waiting) = (Some(now), None);
         self.ended.push_back(life);
@@ -294,6 +312,35 @@ impl Lives {
 
     pub fn all(&self) -> impl Iterator<Item = &Life> {
         self.current().chain(&self.ended).chain(self.sums.values())
+    }
+
+    fn indexed<'a, K: Copy + Ord>(
+        &'a self,
+        index: &'a BTreeSet<(K, usize)>,
+        key: K,
+    ) -> impl Iterator<Item = &'a Life> {
+        let slots = index.range((key, 0)..=(key, usize::MAX));
+        slots.filter_map(|&(_, slot)| self.slots[slot].as_ref())
+    }
+
+    /// The queue pairs that have this number at present, on any device.
+    pub fn numbered(&self, qpn: u32) -> impl Iterator<Item = &Life> {
+        self.indexed(&self.by_number, qpn)
+    }
+
+    /// The kernel's present queue pairs to this peer, and some others. One may come twice.
+    pub fn maybe_to(&self, peer: &Option<String>) -> impl Iterator<Item = &Life> {
+        let peers = [Address::parse(peer), None].into_iter();
+        peers.flat_map(|peer| self.indexed(&self.by_peer, peer))
+    }
+
+    /// Takes note of the peers that have been learnt, which keeps [`Lives::maybe_to`] short.
+    pub fn index_peers(&mut self) {
+        let entry = |&(_, slot): &(_, usize)| {
+            let qp = self.slots[slot].as_ref()?.subject.get();
+            (qp.kind == Kind::KERNEL_QP).then(|| (Address::parse(&qp.peer), slot))
+        };
+        self.by_peer = self.by_peer.iter().filter_map(entry).collect();
     }
 
     /// Notes which have done any work between these two samples.

@@ -107,11 +107,9 @@ fn describe(call: Call) -> (&'static str, &'static str) {
 
 fn find_qp(model: &Model, device: &[u8], qpn: u32) -> Option<Subject> {
     let is_it = |qp: &Connection| {
-        qp.qpn == Some(qpn)
-            && qp.kind.is_qp()
-            && qp.device.as_ref().map(String::as_bytes) == Some(device)
+        qp.kind.is_qp() && qp.device.as_ref().map(String::as_bytes) == Some(device)
     };
-    let mut subjects = model.lives.current().map(|life| &life.subject);
+    let mut subjects = model.lives.numbered(qpn).map(|life| &life.subject);
     subjects.find(|subject| is_it(&subject.get())).cloned()
 }
 
