@@ -59,6 +59,6 @@ pub(crate) fn round_trip_below(model: &Model, slot: Slot) -> Vec<(u64, u64)> {
         let qp = life.subject.get();
         qp.peer == own.peer && qp.may_carry(&own) && life.last_done.0 != 0
     };
-    let lives = model.lives.current().filter(below);
+    let lives = model.lives.maybe_to(&own.peer).filter(below);
     lives.map(|life| life.last_done).collect()
 }
