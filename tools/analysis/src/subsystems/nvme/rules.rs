@@ -7,7 +7,7 @@ use crate::catalogue::{COMPLETION_ERROR, CONNECT_FAILED, DEVICE_CHANGED, DISCONN
 use crate::cause::causes;
 use crate::diagnosis::waits::{retransmitted, SlowServer, SlowWire, SlowWireOrServer, Stall};
 use crate::diagnosis::{Node, MAX_RECOVERY};
-use crate::model::{Anomaly, AnomalyKind, Model};
+use crate::model::{Anomaly, AnomalyKind, Life, Model};
 use crate::storage::{self, Share};
 use crate::units::{count, duration, list, MILLISECOND};
 
@@ -168,22 +168,17 @@ fn of_host(model: &Model, anomaly: &Anomaly, all: &[&Anomaly]) -> Option<Node> {
     }
 }
 
-/// The other controllers of the same subsystem, each with whether it worked during the outage.
-fn other_paths(model: &Model, outage: &Anomaly) -> Vec<(String, bool)> {
+/// The other controllers of the same subsystem.
+fn other_paths<'a>(model: &'a Model, outage: &Anomaly) -> Vec<&'a Life> {
     let own = outage.connection();
-    let paths = model.lives.all().filter_map(|life| {
+    let paths = model.lives.all().filter(|life| {
         let other = life.subject.get();
         let is_path = other.kind == own.kind
             && other.id != own.id
             && other.owner.is_some()
             && other.owner == own.owner;
         let was_there = life.start <= outage.start && life.end.is_none_or(|end| end >= outage.end);
-        (is_path && was_there).then(|| {
-            (
-                other.name.clone(),
-                life.busy.during(outage.start, outage.end),
-            )
-        })
+        is_path && was_there
     });
     paths.collect()
 }
@@ -218,8 +213,8 @@ fn outage(model: &Model, anomaly: &Anomaly, all: &[&Anomaly]) -> Node {
     let working = list(
         paths
             .iter()
-            .filter(|(_, worked)| *worked)
-            .map(|(name, _)| name.clone()),
+            .filter(|path| path.busy.during(anomaly.start, anomaly.end))
+            .map(|path| path.subject.get().name.clone()),
     );
     match &*working {
         "" => node(format!(
