@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 const ROUNDS: u8 = 8;
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key(u128);
 
 fn default_path() -> Option<PathBuf> {

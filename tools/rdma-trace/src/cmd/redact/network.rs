@@ -6,6 +6,8 @@
 //! share as long a prefix afterwards as before, and subnets and routes mean what they did.
 
 use super::key::Key;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// The networks that mean the same everywhere, and their prefix lengths. No address enters or
@@ -28,6 +30,14 @@ const V6_NETWORKS: [(u128, u32); 5] = [
 /// Also an empty entry of InfiniBand's table of GIDs.
 const LINK_LOCAL: u128 = 0xfe80 << 112;
 
+/// The most replacements that are remembered.
+const MAX_KNOWN: usize = 1 << 16;
+
+thread_local! {
+    /// The replacements so far, by key, address and width. Each bit takes a hash, and addresses recur.
+    static KNOWN: RefCell<HashMap<(Key, u128, u32), u128>> = RefCell::default();
+}
+
 /// The first `length` bits.
 fn prefix(bits: u128, length: u32) -> u128 {
     bits & !u128::MAX.checked_shr(length).unwrap_or(0)
@@ -44,7 +54,13 @@ fn scramble(key: &Key, bits: u128, width: u32, networks: &[(u128, u32)]) -> u128
         input[16] = at as u8;
         u128::from(key.hash("ip", &input) & 1) << (127 - at)
     };
-    (kept..width).map(flip).fold(bits, |bits, flip| bits ^ flip)
+    let new = || (kept..width).map(flip).fold(bits, |bits, flip| bits ^ flip);
+    KNOWN.with_borrow_mut(|known| {
+        if known.len() >= MAX_KNOWN {
+            known.clear();
+        }
+        *known.entry((key.clone(), bits, width)).or_insert_with(new)
+    })
 }
 
 fn v4(key: &Key, address: Ipv4Addr) -> Ipv4Addr {
