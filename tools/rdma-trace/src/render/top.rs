@@ -140,6 +140,8 @@ impl View {
             .drain(..)
             .map(|row| (row.connection.id, (row.history, row.shares)));
         let mut histories: HashMap<_, _> = old.collect();
+        let profiles = report.profiles.iter().map(|own| (own.connection.id, own));
+        let profiles: HashMap<_, _> = profiles.collect();
         let rate = |count: u64| (count as f64 * 1e9 / elapsed.max(1) as f64).round() as u64;
         for row in &report.connections {
             let id = row.connection.id;
@@ -150,7 +152,7 @@ impl View {
                 latency.percentile(99.0),
             );
             let (mut history, mut shares) = histories.remove(&id).unwrap_or_default();
-            if let Some(profile) = report.profiles.iter().find(|own| own.connection.id == id) {
+            if let Some(profile) = profiles.get(&id) {
                 let recent = profile::since(&profile.shares, &shares[0]);
                 if recent.iter().any(|part| part.ns > 0) {
                     shares = [profile.shares.clone(), recent];
@@ -339,7 +341,12 @@ impl View {
         };
         let history = spark.map(|_| cell(1, "HISTORY", Style::new().bold()));
         let header = Row::new(columns().map(heading).chain(history));
-        let rows = self.rows.iter().map(|row| {
+        let position = self.position();
+        let rows = self.rows.iter().enumerate().map(|(index, row)| {
+            // The selected row is always in view, so one that is a screen away from it is not.
+            if index.abs_diff(position) > area.height.into() {
+                return Row::default().height(1);
+            }
             let texts = row.cells();
             let style = |column| match column {
                 3 if row.errors > 0 => self.paint(Color::Red).bold(),
@@ -364,7 +371,7 @@ impl View {
             .header(header)
             .highlight_symbol("▶ ");
         let table = table.row_highlight_style(Style::new().bold());
-        self.table.select(Some(self.position()));
+        self.table.select(Some(position));
         frame.render_stateful_widget(table, area, &mut self.table);
     }
 
@@ -530,6 +537,31 @@ mod tests {
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
         terminal.draw(|frame| view.draw(frame, report)).unwrap();
         terminal.backend().to_string()
+    }
+
+    #[test]
+    fn a_long_table_is_whole_around_the_selected_row() {
+        let mut report = report();
+        let first = report.connections[0].clone();
+        let row = |id| {
+            let mut row = first.clone();
+            (row.connection.id, row.connection.name) = (id, format!("row{id}."));
+            row
+        };
+        report.connections = (0..500).map(row).collect();
+        let mut view = View::new(Sort::Rate, false);
+        view.update(HashMap::new(), 1, &report);
+        let mut terminal = Terminal::new(TestBackend::new(200, 21)).unwrap();
+        for (step, mut shown) in [(0, 0..20), (300, 281..301), (-200, 100..120)] {
+            view.select(step);
+            let drawn = terminal.draw(|frame| view.draw_table(frame, frame.area()));
+            drawn.unwrap();
+            let screen = terminal.backend().to_string();
+            assert!(
+                shown.all(|id| screen.contains(&format!("row{id}."))),
+                "{screen}"
+            );
+        }
     }
 
     #[test]
