@@ -65,7 +65,7 @@ impl Packets {
             .current()
             .filter_map(|life| Self::of_qp(model, life));
         let mut all: Vec<_> = devices.chain(qps).collect();
-        all.sort_by_key(|row| {
+        all.sort_by_cached_key(|row| {
             let sum = |pair: [u64; 2]| std::cmp::Reverse(pair[0].saturating_add(pair[1]));
             (
                 row.still_ns.is_some(),

@@ -108,7 +108,7 @@ impl Report {
     ) -> Self {
         let listed = model.lives.all().filter(|life| life.listed);
         let mut connections: Vec<_> = listed.map(Life::row).collect();
-        connections.sort_by_key(|row| {
+        connections.sort_by_cached_key(|row| {
             let connection = &row.connection;
             (
                 connection.kind,
