@@ -45,6 +45,11 @@ pub fn name(path: &Path) -> &Path {
     }
 }
 
+/// Whether it can be read a second time, as a pipe cannot.
+pub fn can_reopen(path: &Path) -> bool {
+    path != Path::new("-") && path.is_file()
+}
+
 fn compressor(start: &[u8]) -> Option<&'static str> {
     let known = COMPRESSORS
         .iter()

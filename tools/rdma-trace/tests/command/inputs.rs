@@ -13,6 +13,13 @@ fn assert_refused(line: &str, words: &str) {
 }
 
 #[test]
+fn a_timeline_takes_more_recordings_than_there_are_descriptors() {
+    let line = r#"for n in {1..40}; do ln -s "$R/qp-stale-key.dat" $n.dat; done; ulimit -n 32
+        cat 1.dat | rt report *.dat - <(cat 1.dat) --perfetto - | grep -c process_name"#;
+    assert_eq!(text(line), "42\n");
+}
+
+#[test]
 #[ignore = "needs xz and zstd"]
 fn pipes_and_compressed_files_give_the_same_report() {
     let plain = text(r#"rt report "$F""#);

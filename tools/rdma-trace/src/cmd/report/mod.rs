@@ -8,14 +8,13 @@ use crate::input;
 use crate::options::{Check, Stalls};
 use crate::output::{Destination, Out, Tone};
 use crate::render::{self, html, json, packets, perfetto::Perfetto, text, MAX_HOSTS};
-use crate::sys;
 use crate::watch::Watch;
 use anyhow::{ensure, Result};
 use hosts::Hosts;
 use rdma_trace_analysis::{inventory, link_hosts, units, Hang, Report, Verdict};
 use serde_json::json;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// The connections that are listed without --all.
@@ -56,16 +55,30 @@ pub struct Args {
     check: Check,
 }
 
-/// Opens one recording after another, and gives its name and whether it is the first of one file.
-fn watches<'a>(
+/// A recording's name, its watch, and whether it is the only recording.
+type Opened = (PathBuf, Result<Watch>, bool);
+
+/// Opens the recordings in one of `files`, one after another.
+fn open<'a>(
     args: &'a Args,
-    files: &'a [PathBuf],
-) -> impl Iterator<Item = (PathBuf, Result<Watch>, bool)> + 'a {
-    let inputs = files.iter().flat_map(|file| input::open_all(file));
-    inputs.enumerate().map(|(index, (name, input))| {
+    files: &[PathBuf],
+    file: &'a Path,
+) -> impl Iterator<Item = Opened> + 'a {
+    let is_only_file = files.len() == 1;
+    let inputs = input::open_all(file).enumerate();
+    inputs.map(move |(index, (name, input))| {
         let watch = input.map(|input| Watch::recorded(input, &name, args.stalls.limits()));
-        (name, watch, files.len() == 1 && index == 0)
+        (name, watch, is_only_file && index == 0)
     })
+}
+
+/// How many untraced QPs of each host are kept.
+fn most_qps(args: &Args, files: &[PathBuf]) -> usize {
+    if args.all || files.len() <= MAX_HOSTS {
+        usize::MAX
+    } else {
+        MAX_ROWS
+    }
 }
 
 /// Reads the recordings, and writes their operations to `export` on the way.
@@ -74,21 +87,39 @@ fn read_and_export(
     files: &[PathBuf],
     export: &Destination,
 ) -> Result<(Hosts, Perfetto)> {
-    sys::allow_many_files();
-    let (mut hosts, mut opened, mut origin) = (Hosts::default(), Vec::new(), u64::MAX);
-    for (path, watch, is_alone) in watches(args, files) {
-        if let Some(mut watch) = hosts.unless_alone(watch, is_alone)? {
-            origin = origin.min(
-                watch
-                    .first_time()?
-                    .saturating_add(watch.wall_offset.unwrap_or(0)),
-            );
-            opened.push((path, watch));
+    // The timeline begins with the earliest recording, so all are looked at first. Of many files,
+    // only the pipes stay open meanwhile.
+    let (mut hosts, mut kept, mut origin) = (Hosts::default(), Vec::new(), u64::MAX);
+    for file in files {
+        let mut opened = Vec::new();
+        for (path, mut watch, is_alone) in open(args, files, file) {
+            match watch {
+                Ok(ref mut watch) => {
+                    let offset = watch.wall_offset.unwrap_or(0);
+                    origin = origin.min(watch.first_time()?.saturating_add(offset));
+                }
+                Err(error) if is_alone => return Err(error),
+                Err(_) => {}
+            }
+            opened.push((path, watch, is_alone));
         }
+        let stays_open = files.len() <= MAX_HOSTS || !input::can_reopen(file);
+        kept.push(stays_open.then_some(opened));
     }
     let mut perfetto = Perfetto::new(export.create()?, origin).map_err(|e| export.failed(e))?;
-    for (host, (path, mut watch)) in opened.into_iter().enumerate() {
-        let offset = watch.wall_offset.unwrap_or(0);
+    let reopen = |(file, kept): (_, Option<_>)| {
+        kept.unwrap_or_else(|| Vec::from_iter(open(args, files, file)))
+    };
+    for (path, watch, is_alone) in files
+        .iter()
+        .map(PathBuf::as_path)
+        .zip(kept)
+        .flat_map(reopen)
+    {
+        let Some(mut watch) = hosts.unless_alone(watch, is_alone)? else {
+            continue;
+        };
+        let (host, offset) = (hosts.reports.len(), watch.wall_offset.unwrap_or(0));
         watch.analysis.timeline().spans = Some(Vec::new());
         watch.step(|_, analysis| {
             let mut spans = analysis
@@ -99,22 +130,17 @@ fn read_and_export(
             let written = spans.try_for_each(|span| perfetto.operation(host, offset, &span));
             written.map_err(|error| export.failed(error))
         })?;
-        hosts.add(&path, watch, usize::MAX, true);
+        hosts.add(&path, watch, most_qps(args, files), true);
     }
     Ok((hosts, perfetto))
 }
 
 fn read(args: &Args, files: &[PathBuf]) -> Result<Hosts> {
     let mut hosts = Hosts::default();
-    let most = if args.all || files.len() <= MAX_HOSTS {
-        usize::MAX
-    } else {
-        MAX_ROWS
-    };
-    for (path, watch, is_alone) in watches(args, files) {
+    for (path, watch, is_alone) in files.iter().flat_map(|file| open(args, files, file)) {
         let read = watch.and_then(|mut watch| watch.advance().map(|_| watch));
         if let Some(watch) = hosts.unless_alone(read, is_alone)? {
-            hosts.add(&path, watch, most, false);
+            hosts.add(&path, watch, most_qps(args, files), false);
         }
     }
     Ok(hosts)
@@ -214,7 +240,11 @@ pub fn run(args: Args, out: &mut Out) -> Result<ExitCode> {
     hosts.finish()?;
     // The operations were exported by each host's own clock.
     let clocks: Vec<_> = hosts.reports.iter().map(|report| report.wall(0)).collect();
-    let hang = link_hosts(&mut hosts.reports);
+    let hang = match &mut hosts.reports[..] {
+        // A report comes with its own host's diagnosis.
+        [_] => None,
+        reports => link_hosts(reports),
+    };
     hosts.warn_of_loners();
 
     if let Some((mut perfetto, export)) = perfetto.zip(export) {
