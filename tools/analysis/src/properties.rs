@@ -121,6 +121,22 @@ fn no_effect_points_elsewhere_than_its_root() {
 }
 
 #[test]
+fn a_view_of_one_kind_keeps_the_roots_of_its_effects() {
+    let mut others = 0;
+    for (path, reports) in cases() {
+        for effect in &reports[0].findings {
+            let Some(id) = effect.caused_by else { continue };
+            let mut view = reports[0].clone();
+            view.keep_only(effect.connection.kind);
+            let root = view.roots().find(|root| root.id == id);
+            let root = root.unwrap_or_else(|| panic!("{path:?}"));
+            others += u32::from(root.connection.kind != effect.connection.kind);
+        }
+    }
+    assert!(others > 0);
+}
+
+#[test]
 fn any_number_of_victims_has_the_same_roots() {
     for (case, reason) in [
         ("nfs-export-frozen", "file_system_blocked"),

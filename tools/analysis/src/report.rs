@@ -13,6 +13,7 @@ use crate::packets::Packets;
 use crate::storage::{Profile, PROFILE};
 use crate::topology::{Host, Recorded, Topology};
 use crate::Histogram;
+use foldhash::HashSet;
 use serde::Serialize;
 use std::cmp::Reverse;
 
@@ -212,12 +213,16 @@ impl Report {
         self.profiles.extend(profiles);
     }
 
-    /// Leaves out what is not about this kind of connection, for a view that gives no verdict.
+    /// Keeps what is about this kind of connection and the causes of that, for a view that gives no verdict.
     pub fn keep_only(&mut self, kind: Kind) {
         self.connections.retain(|row| row.connection.kind == kind);
-        self.findings
-            .retain(|finding| finding.connection.kind == kind);
-        self.notes.retain(|note| note.connection.kind == kind);
+        let is_of_kind = |finding: &Finding| finding.connection.kind == kind;
+        let all = self.findings.iter().chain(&self.notes);
+        let roots =
+            HashSet::from_iter(all.filter_map(|own| own.caused_by.filter(|_| is_of_kind(own))));
+        for findings in [&mut self.findings, &mut self.notes] {
+            findings.retain(|own| is_of_kind(own) || roots.contains(&own.id));
+        }
     }
 
     /// The connection with most of the slowest operations and its share of them, in the kind whose
