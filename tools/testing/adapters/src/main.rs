@@ -2,6 +2,8 @@
 
 //! `stand-ins healthy SEED HOURS`, `stand-ins faults SEED RUNS` and `stand-ins bench`.
 //!
+//! `stand-ins run QPS PROGRAM...` runs a program on a host with eight adapters and so many busy QPs.
+//!
 //! `stand-ins ask INTERFACE BUS ADDRESS REPORTER` prints what the running kernel says of a device such as netdevsim's.
 
 use rdma_trace_host::kernel::{Kernel, Linux};
@@ -123,6 +125,9 @@ fn main() -> ExitCode {
         (Some("healthy"), &[seed, hours]) => healthy(seed, hours),
         (Some("faults"), &[seed, runs]) => faults(seed, runs),
         (Some("bench"), []) => bench(),
+        (Some("run"), &[qps, ..]) if words.len() > 2 => busy(drivers::MLX5_IB, qps as u32)
+            .run(|| Command::new(&words[2]).args(&words[3..]).status())
+            .is_ok_and(|status| status.success()),
         (Some("ask"), _) if words.len() == 5 => {
             let kernel = Linux::default();
             println!("{:?}\n{:?}", kernel.pause(&words[1]), kernel.fec(&words[1]));
@@ -134,7 +139,7 @@ fn main() -> ExitCode {
             true
         }
         _ => {
-            eprintln!("usage: stand-ins healthy SEED HOURS | faults SEED RUNS | bench | ask ...");
+            eprintln!("usage: stand-ins healthy SEED HOURS | faults SEED RUNS | bench | run ... | ask ...");
             return ExitCode::from(2);
         }
     };
