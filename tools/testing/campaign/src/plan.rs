@@ -320,8 +320,10 @@ mod tests {
             (catalogue.faults.iter().filter(|own| !own.is_deliberate())).count()
         );
         let subcommands = names(&plans, |plan| &plan.subcommand);
-        assert_eq!(subcommands.len(), catalogue.subcommands.len() - 2);
-        assert!(!subcommands.contains(NONE) && !subcommands.contains(LIGHT));
+        assert_eq!(subcommands.len(), catalogue.subcommands.len() - 3);
+        assert!(![NONE, LIGHT, BOTH]
+            .iter()
+            .any(|own| subcommands.contains(own)));
     }
 
     #[test]
