@@ -246,7 +246,7 @@ pub fn run(mut args: Args, out: &mut Out) -> Result<()> {
                 }
                 (count, cpu) => writeln!(line, "# cpu {cpu} lost at least {count} events here")?,
             }
-            if let Some(Some((filter, printer))) = printers.get(record.id()) {
+            if let Some(Some((filter, printer))) = printers.get_mut(record.id()) {
                 if filtered || filter.passes(record.data) {
                     printer.print(&mut line, record, *offset);
                 }

@@ -7,6 +7,7 @@ use crate::output::clean;
 use rdma_trace_analysis::units::SECOND;
 use rdma_trace_analysis::{abi, Provider};
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use trace_dat::{Field, Format, Record, Style, Value};
 
 /// Gives the verbs' numbers their names and the kprobes' pointers their style, which those events
@@ -63,60 +64,93 @@ pub fn put_text(line: &mut Vec<u8>, text: &[u8], json: bool) {
     }
 }
 
-/// Prints the events of one kind.
+/// One field in the text of the last event.
+struct Part {
+    field: Field,
+    /// Where its value is in the text.
+    place: Range<usize>,
+    /// That value, if the field is a number, and else its bytes. None before the first event.
+    number: Option<u64>,
+    bytes: Option<Vec<u8>>,
+}
+
+impl Part {
+    /// Remembers the field's value in `data`, and returns whether that is a new one.
+    #[inline]
+    fn update(&mut self, data: &[u8]) -> bool {
+        if self.field.is_number() {
+            let number = Some(self.field.unsigned(data));
+            return std::mem::replace(&mut self.number, number) != number;
+        }
+        let (Value::Text(bytes) | Value::Bytes(bytes)) = self.field.value(data) else {
+            return true;
+        };
+        let is_new = self.bytes.as_deref() != Some(bytes);
+        if is_new {
+            bytes.clone_into(self.bytes.get_or_insert_default());
+        }
+        is_new
+    }
+}
+
+/// Prints the events of one kind. Most fields repeat, so it keeps the last event's text and
+/// rewrites only the values that differ.
 pub struct Printer {
-    json: bool,
-    /// What comes between the process id and the fields.
-    title: Vec<u8>,
-    pid: Field,
-    /// Each field, with what comes before its value.
-    fields: Vec<(Vec<u8>, Field)>,
-    /// Kernel addresses are hashed, as the kernel's own text does.
-    hasher: RandomState,
+    values: Values,
+    /// The line from the process id on.
+    text: Vec<u8>,
+    parts: Vec<Part>,
 }
 
 impl Printer {
     pub fn new(format: &Format, json: bool, hasher: &RandomState) -> Self {
         let mut format = format.clone();
         name_numbers(&mut format);
-        let around = |(before, after): (&str, &str), name: &str| {
-            let mut text = Vec::from(before);
-            put_text(&mut text, name.as_bytes(), json);
-            [&text, after.as_bytes()].concat()
+        let (mut text, mut parts) = (Vec::new(), Vec::new());
+        let put = |text: &mut Vec<u8>, before: &str, name: &str, after: &str| {
+            text.extend(before.bytes());
+            put_text(text, name.as_bytes(), json);
+            text.extend(after.bytes());
         };
-        let (mut title, key) = match json {
-            true => (
-                around((",\"system\":\"", "\""), &format.system),
-                (",\"", "\":"),
-            ),
-            false => (Vec::new(), (" ", "=")),
+        let mut add = |text: &[u8], field| {
+            parts.push(Part {
+                field,
+                place: text.len()..text.len(),
+                number: None,
+                bytes: None,
+            })
         };
-        title.extend(match json {
-            true => around((",\"event\":\"", "\",\"fields\":{"), &format.name),
-            false => around((" ", ":"), &format.name),
-        });
-        let label = |field: Field| (around(key, &field.name), field);
-        let mut fields: Vec<_> = format.fields.into_iter().map(label).collect();
-        if let Some((first, _)) = fields.first_mut().filter(|_| json) {
-            first.remove(0);
+        text.extend(if json { ",\"pid\":" } else { " pid=" }.bytes());
+        add(&text, format.pid);
+        if json {
+            put(&mut text, ",\"system\":\"", &format.system, "\"");
+            put(&mut text, ",\"event\":\"", &format.name, "\",\"fields\":{");
+        } else {
+            put(&mut text, " ", &format.name, ":");
         }
+        for (index, field) in format.fields.into_iter().enumerate() {
+            match (json, index) {
+                (true, 0) => put(&mut text, "\"", &field.name, "\":"),
+                (true, _) => put(&mut text, ",\"", &field.name, "\":"),
+                (false, _) => put(&mut text, " ", &field.name, "="),
+            }
+            add(&text, field);
+        }
+        text.extend(if json { "}}\n" } else { "\n" }.bytes());
+        let hasher = hasher.clone();
         Self {
-            json,
-            title,
-            pid: format.pid,
-            fields,
-            hasher: hasher.clone(),
+            values: Values { json, hasher },
+            text,
+            parts,
         }
     }
 
     /// With an offset to the time of day, text has that in place of the seconds since boot.
-    pub fn print(&self, line: &mut Vec<u8>, record: &Record, offset: Option<u64>) {
-        if self.json {
+    pub fn print(&mut self, line: &mut Vec<u8>, record: &Record, offset: Option<u64>) {
+        if self.values.json {
             line.extend_from_slice(b"{\"type\":\"event\",\"time_ns\":");
             put_number(line, record.time);
             line.extend_from_slice(b",\"cpu\":");
-            put_number(line, record.cpu);
-            line.extend_from_slice(b",\"pid\":");
         } else {
             let time = record.time.wrapping_add(offset.unwrap_or(0));
             let seconds = time / SECOND;
@@ -132,18 +166,49 @@ impl Printer {
             put_number(line, time % SECOND / 1000 + 1_000_000);
             line[point] = b'.';
             line.extend_from_slice(b" cpu=");
-            put_number(line, record.cpu);
-            line.extend_from_slice(b" pid=");
         }
-        put_number(line, self.pid.signed(record.data));
-        line.extend_from_slice(&self.title);
-        for (label, field) in &self.fields {
-            line.extend_from_slice(label);
-            self.value(line, field, record.data);
+        put_number(line, record.cpu);
+        // The end of `line` is the room in which a new value is written.
+        let start = line.len();
+        let mut parts = &mut self.parts[..];
+        while let [part, later @ ..] = parts {
+            if part.update(record.data) {
+                self.values.value(line, &part.field, record.data);
+                replace(&mut self.text, part, later, &line[start..]);
+                line.truncate(start);
+            }
+            parts = later;
         }
-        line.extend_from_slice(if self.json { b"}}\n" } else { b"\n" });
+        line.extend_from_slice(&self.text);
     }
+}
 
+/// Puts `value` in the place of `part`, and moves the `later` ones if its length differs.
+#[inline]
+fn replace(text: &mut Vec<u8>, part: &mut Part, later: &mut [Part], value: &[u8]) {
+    let old = part.place.clone();
+    if old.len() == value.len() {
+        return text[old].copy_from_slice(value);
+    }
+    let (end, length) = (old.start + value.len(), text.len());
+    text.resize(length + value.len(), 0);
+    text.copy_within(old.end..length, end);
+    text.truncate(length - old.end + end);
+    text[old.start..end].copy_from_slice(value);
+    part.place.end = end;
+    for Part { place, .. } in later {
+        *place = place.start - old.end + end..place.end - old.end + end;
+    }
+}
+
+/// Writes the values of fields.
+struct Values {
+    json: bool,
+    /// Kernel addresses are hashed, as the kernel's own text does.
+    hasher: RandomState,
+}
+
+impl Values {
     fn string(&self, line: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>)) {
         line.extend(self.json.then_some(b'"'));
         fill(line);
