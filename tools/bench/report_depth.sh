@@ -21,7 +21,7 @@ costs=()
 printf '%6s %8s %11s %10s\n' depth events rdma-trace trace-cmd
 for depth in 1 128 16000; do
 	# The time between a post and its poll is the program's own, and no stall.
-	rdma-trace record --force --buffer-size 32M -o deep.dat -- uverbs_deep "$depth" "$count" >/dev/null 2>&1
+	rdma-trace record --full --force --buffer-size 32M -o deep.dat -- uverbs_deep "$depth" "$count" >/dev/null 2>&1
 	rdma-trace report --json --older-than 1h deep.dat >deep.json
 	assert_eq "$(pick connection .ops deep.json | xargs)" "$count" "the writes"
 	events=$(pick summary .events deep.json)

@@ -99,9 +99,9 @@ start_command trace trace rdma_verbs_post_send
 reader=${COMMANDS[trace]}
 against_bpftrace "rdma-trace trace" 0.1 "lines_in trace.out"
 
-start_recording record --only verbs --no-module
+start_recording record --full --only verbs --no-module
 reader=${COMMANDS[record]}
-against_bpftrace "rdma-trace record" 0.1 "posts_in record"
+against_bpftrace "record --full" 0.1 "posts_in record"
 
 enable_events user_events:rdma_verbs_post_send
 spawn cat "$TRACE/trace_pipe" >pipe.text

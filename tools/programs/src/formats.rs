@@ -4,7 +4,7 @@
 //! the same whichever sink it came from.
 
 use rdma_trace_verbs::event_name;
-use rdma_trace_verbs::events::{self, FORMATS};
+use rdma_trace_verbs::events::{self, ALL_FORMATS};
 use std::fmt::Write;
 use trace_dat::{Format, COMMON_FIELDS};
 
@@ -60,10 +60,15 @@ fn describe(format: &events::Format, id: usize) -> Option<Format> {
     Format::parse(SYSTEM, &format!("{source}\nprint fmt: {print}\n")).ok()
 }
 
-/// The formats of the tracer's events. The id of each is its index.
+/// The formats of the tracer's events, and then those of sums. The id of each is its index.
 pub fn formats() -> impl Iterator<Item = Format> {
-    let all = FORMATS.iter().enumerate();
+    let all = ALL_FORMATS.iter().enumerate();
     all.filter_map(|(id, format)| describe(format, id))
+}
+
+/// Whether this is the format of an event of sums. A reader that wants those allows them.
+pub fn is_sum(format: &Format) -> bool {
+    format.system == SYSTEM && format.name.starts_with("rdma_verbs_summed_")
 }
 
 impl Encoding {

@@ -25,8 +25,9 @@ mod program;
 mod reader;
 mod scanner;
 mod shares;
+mod sums;
 
-pub use formats::{formats, Want, SYSTEM};
+pub use formats::{formats, is_sum, Want, SYSTEM};
 pub use host::Programs;
 pub use job::JobId;
 pub use listener::is_listening;

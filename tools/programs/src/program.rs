@@ -6,6 +6,7 @@ use crate::formats::Encoding;
 use crate::history;
 use crate::inventory::Inventory;
 use crate::process::Process;
+use crate::sums::{Round, Sums};
 use rdma_trace_verbs::events::Call;
 use rdma_trace_verbs::events::{CallErr, Event, QpCreate, QpDestroy, QpModify, QpPath};
 use rdma_trace_verbs::ring::{Cursor, Entry, Owner, RingFile, LANES};
@@ -30,7 +31,7 @@ pub struct Lane {
     pub cursor: Cursor,
     /// Its next event, with the time on our clock.
     pub next: Option<Entry>,
-    /// Events from before the cursor, which come first. The earliest is last.
+    /// Events that come before the cursor's, from the history or from sums. The earliest is last.
     recalled: Vec<Entry>,
     /// The thread of its last event.
     thread: u32,
@@ -72,7 +73,10 @@ pub struct Program {
     has_other_pids: bool,
     /// What to add to its times.
     offset: i64,
+    /// The ring's lanes, and one more for the events of sums, whose cursor finds nothing.
     pub lanes: Vec<Lane>,
+    /// None if the reader takes no sums.
+    pub sums: Option<Sums>,
     devices: Vec<Option<(Vec<u8>, Device)>>,
     pub threads: BTreeSet<u32>,
     /// Whether its past was left out, and nothing of it has been read since.
@@ -111,7 +115,8 @@ impl Program {
             is_ours: false,
             has_other_pids,
             offset: clock_offset.saturating_sub(owner.clock_offset),
-            lanes: (0..LANES).map(lane).collect(),
+            lanes: (0..=LANES).map(lane).collect(),
+            sums: None,
             devices: Vec::new(),
             threads: BTreeSet::new(),
             skipped: false,
@@ -130,6 +135,25 @@ impl Program {
         for (number, lane) in self.lanes.iter_mut().enumerate() {
             lane.cursor = Cursor::new(number, self.file.ring().position(number));
         }
+        if let Some(sums) = &mut self.sums {
+            sums.skip_past(&self.file);
+        }
+    }
+
+    /// Makes the events for what has been summed, in a round between these times on our clock.
+    pub fn read_sums(&mut self, since: u64, until: u64) {
+        let Some(sums) = self.sums.as_mut().filter(|_| self.file.ring().has_flows()) else {
+            return;
+        };
+        let own = |time: u64| time.saturating_add_signed(self.offset.saturating_neg());
+        let (since, until) = (own(since), own(until));
+        let (rises, lane) = (
+            sums.read(&self.file, Round { since, until }),
+            &mut self.lanes[LANES],
+        );
+        lane.recalled.splice(..0, rises.entries.into_iter().rev());
+        lane.cursor.lost = lane.cursor.lost.saturating_add(rises.lost);
+        lane.cursor.examined += rises.examined;
     }
 
     /// Goes back for the events that tell what it waits for, if it has kept its history. It reads
@@ -140,6 +164,12 @@ impl Program {
             || ring.unbroken() & history::EVENTS != history::EVENTS
         {
             return;
+        }
+        match &mut self.sums {
+            Some(sums) => sums.recall(),
+            // Without the sums, the history has gaps that nothing shows.
+            None if ring.has_flows() => return,
+            None => {}
         }
         let (mut entries, mut whole_since) = (Vec::new(), 0);
         let used = (0..LANES).filter(|&lane| ring.position(lane) > 0).count();

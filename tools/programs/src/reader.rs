@@ -11,10 +11,12 @@ use crate::formats::{formats, Encoding, Want};
 use crate::inventory::Inventory;
 use crate::process::Process;
 use crate::program::{Outcome, Program};
+use crate::sums::Sums;
 use crate::{shares, Found};
 use anyhow::Result;
 use rdma_trace_host::sample::Sample;
-use rdma_trace_verbs::events::{Event, Lost, FORMATS};
+use rdma_trace_verbs::events::{Event, Lost, ALL_FORMATS, WORK};
+use rdma_trace_verbs::ring::{self, SUMS, UNSUMMED};
 use rdma_trace_verbs::{clock_offset, now};
 use rustix::process::geteuid;
 use std::cmp::Reverse;
@@ -78,14 +80,20 @@ pub struct Reader {
 
 impl Reader {
     /// `wanted` takes each of the [`formats`]. For one whose events are wanted, it returns the id
-    /// that they are to have in pages, and which of them.
+    /// that they are to have in pages, and which of them. Sums are allowed if all of their
+    /// events are wanted, with those that they take the place of.
     pub fn new(layout: Layout, mut wanted: impl FnMut(&Format) -> Option<(u16, Want)>) -> Self {
         let encoding = |(format, declared)| Some(Encoding::new(declared, wanted(&format)?));
-        let encodings: Vec<_> = formats().zip(FORMATS).map(encoding).collect();
+        let encodings: Vec<_> = formats().zip(ALL_FORMATS).map(encoding).collect();
         let bits = encodings.iter().zip(0..);
+        let events: u32 = bits.map(|(e, bit)| u32::from(e.is_some()) << bit).sum();
         Self {
             layout,
-            wanted: bits.map(|(e, bit)| u32::from(e.is_some()) << bit).sum(),
+            wanted: match events & WORK {
+                0 => events & !SUMS,
+                WORK if events & SUMS == SUMS => events,
+                _ => (events & !SUMS) | UNSUMMED,
+            },
             encodings,
             is_for_job: false,
             clock_offset: clock_offset(),
@@ -198,8 +206,12 @@ impl Reader {
         program.is_ours = self.is_for_job && program.process.user == geteuid().as_raw();
         let is_new = program.time(program.owner.created) > self.started;
         let wanted = self.wanted;
+        program.sums = (wanted & SUMS != 0).then(Sums::default);
         let is_whole = |program: &Program| {
-            offered || is_new && program.file.ring().unbroken() & wanted == wanted
+            let (ring, events) = (program.file.ring(), wanted & ring::ALL);
+            let has_gaps =
+                ring.unbroken() & events != events || wanted & UNSUMMED != 0 && ring.has_flows();
+            offered || is_new && !has_gaps
         };
         if !is_whole(&program) {
             // Readers that were killed may have left events enabled.
@@ -301,6 +313,11 @@ impl Reader {
         self.heap.clear();
         self.charge();
         for index in 0..self.programs.len() {
+            // Totals can wait for a user who has no time left, until their last round.
+            let program = &mut self.programs[index];
+            if program.ended || until > self.latest || !self.budget.is_spent(program.process.user) {
+                program.read_sums(self.since, until.min(self.latest));
+            }
             for lane in 0..self.programs[index].lanes.len() {
                 let counts = (&mut self.lost, &mut self.examined);
                 let time = self.programs[index].advance(lane, &self.encodings, self.latest, counts);

@@ -24,12 +24,18 @@ pub struct Format {
 ///
 /// # Safety
 ///
-/// The type consists of the fields of `FORMATS[ID]`, in order and without padding.
+/// The type consists of the fields of `ALL_FORMATS[ID]`, in order and without padding.
 pub unsafe trait Event: Copy {
-    /// The event's index in [`FORMATS`].
+    /// The event's index in [`ALL_FORMATS`].
     const ID: usize;
     /// The event as a set of one.
     const BIT: u32 = 1 << Self::ID;
+
+    #[inline(always)]
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: The type has no padding, so all of its bytes are initialised.
+        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Self>()) }
+    }
 }
 
 macro_rules! c_name {
@@ -50,8 +56,8 @@ macro_rules! events {
     )*) => {
         enum Id { $($event),* }
 
-        /// The formats of all events.
-        pub const FORMATS: &[Format] = &[$(Format {
+        /// The formats of all events, with those of sums last.
+        pub const ALL_FORMATS: &[Format] = &[$(Format {
             name: c_name!($name),
             fields: &[$(Field {
                 name: c_name!($field),
@@ -82,8 +88,12 @@ macro_rules! events {
     };
 }
 
-/// How many events there are.
-pub const COUNT: usize = FORMATS.len();
+/// How many events every sink has. The events of sums are only for the readers of a ring.
+pub const COUNT: usize = SummedSend::ID;
+/// The formats of the events that every sink has.
+pub const FORMATS: &[Format] = ALL_FORMATS.split_at(COUNT).0;
+/// The set of events that sums take the place of.
+pub const WORK: u32 = PostSend::BIT | PollCq::BIT | Complete::BIT;
 
 events! {
     /// A send queue accepted a work request.
@@ -179,6 +189,38 @@ events! {
     /// The send that the next `post_err` tells of. `opener` is the process that opened the device.
     refused_send: RefusedSend {
         lqpn: u32, num_sge: i32, msg_len: u32, send_flags: u32 as hex, pid: u32, opener: u32,
+    }
+
+    /// A send whose post was summed. Its `complete` follows, or else it came just before such a one.
+    summed_send: SummedSend {
+        wr_id: u64 as hex, lqpn: u32, opcode: u8, msg_len: u32, seq: u64, signaled: u8,
+        rkey: u32 as hex, remote_addr: u64 as hex, age_ns: u64, lat_ns: u32, completes: u8,
+    }
+
+    /// The sends that were accepted since the last such event. A reader makes this and the rest.
+    summed_posts: SummedPosts { lqpn: u32, count: u32, bytes: u64 }
+
+    /// Those of them that use a receive of the peer's, and the latest one's number.
+    summed_messages: SummedMessages { lqpn: u32, count: u32, seq: u64 }
+
+    /// The sends that succeeded, and the number and latency of the latest completion.
+    summed_done: SummedDone { lqpn: u32, count: u32, seq: u64, lat_ns: u64 }
+
+    /// The signalled ones among them whose latencies are in one bucket.
+    summed_latency: SummedLatency { lqpn: u32, count: u32, sum_ns: u64 }
+
+    /// The receives that were polled.
+    summed_receives: SummedReceives { lqpn: u32, count: u32, bytes: u64 }
+
+    /// The posts that a full send queue refused, and that gave no `post_err`.
+    summed_refusals: SummedRefusals { lqpn: u32, count: u32 }
+
+    /// The summed sends that are outstanding, and the oldest signalled one, once that is slow.
+    /// It is `inherited` if it was posted before the reader came.
+    summed_wait: SummedWait {
+        wr_id: u64 as hex, lqpn: u32, count: u32, opcode: u8, msg_len: u32, seq: u64,
+        rkey: u32 as hex, remote_addr: u64 as hex, age_ns: u64, needs_receive: u8,
+        inherited: u8,
     }
 }
 

@@ -5,7 +5,8 @@
 //! libibverbs' data path is inline calls through function tables, which no symbol interposition
 //! sees. So `exports` wraps the few functions that make objects, and `hooks` patches those objects'
 //! tables. `trace` decides what events the data path gives to the `sinks`, and `control` what the
-//! calls that make and change objects give. `ring` is the shared memory of one of the sinks.
+//! calls that make and change objects give. `ring` is the shared memory of one of the sinks,
+//! which also holds the totals of the queue pairs that are too fast for events.
 //! `conditions` keeps all of that within the program's limits and its sandbox.
 //!
 //! The crate is compiled twice. With `cfg(preload)` it is the shared library. Without, it is what

@@ -7,6 +7,7 @@ use crate::conditions::limits::Reservation;
 use crate::events::PostSend;
 use crate::loss::Loss;
 use crate::pending::Pending;
+use crate::trace::Pace;
 use crate::util::lock::Lock;
 use crate::util::memory::boxed;
 use crate::util::shared::{Reader, Shared};
@@ -52,11 +53,13 @@ pub struct Qp {
 }
 
 pub struct SendQueue {
+    pub context: usize,
     pub lqpn: u32,
     pub cq: usize,
     pub depth: usize,
     pub signal_all: bool,
     pub pending: Pending,
+    pub pace: Pace,
 }
 
 /// The requests built since `ibv_wr_start`.
@@ -79,11 +82,13 @@ impl Qp {
         let pending = Pending::new(depth, setup.cq_entries.min(MAX_UNPOLLED));
         let queue = pending.and_then(|pending| {
             boxed(SendQueue {
+                context: key.0,
                 lqpn: key.1,
                 cq: setup.send_cq,
                 depth,
                 signal_all: setup.signal_all,
                 pending,
+                pace: Pace::new(),
             })
         });
         if queue.is_none() {
@@ -125,6 +130,7 @@ impl Qp {
     }
 
     fn set_queue(&self, queue: Option<Box<SendQueue>>) {
+        self.queue().inspect(|old| old.pace.close());
         self.queue.replace(queue);
         self.batch(std::mem::take);
     }

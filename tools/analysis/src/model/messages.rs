@@ -51,13 +51,21 @@ impl Messages {
         }
     }
 
-    pub fn post(&mut self, seq: u64, posted: u64) {
-        let number = self.latest.map_or(1, |latest| latest.number + 1);
+    /// Takes `count` messages, of which `seq` is the latest.
+    pub fn post(&mut self, seq: u64, count: u64, posted: u64) {
+        let number = self.latest.map_or(0, |latest| latest.number) + count;
         self.latest = Some(Message {
             seq,
             posted,
             number,
         });
+    }
+
+    /// The count of a sum of messages or receives. One that is not known leaves only their times to
+    /// compare with the peer's.
+    pub fn count_of_sum(&mut self, count: Option<u32>) -> u64 {
+        self.from_start &= count.is_some();
+        count.unwrap_or(0).into()
     }
 
     /// Takes the success of a send, which covers those before it.

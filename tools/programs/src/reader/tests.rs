@@ -4,7 +4,7 @@
 
 use super::*;
 use rdma_trace_verbs::events::PostSend;
-use rdma_trace_verbs::ring::{self, Owner, RingFile};
+use rdma_trace_verbs::ring::{Owner, RingFile};
 use std::os::fd::AsFd;
 use trace_dat::HEADER_PAGE;
 

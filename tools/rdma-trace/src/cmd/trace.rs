@@ -11,7 +11,7 @@ use crate::span::{time_of_day_offset, Span};
 use crate::watch::Watch;
 use anyhow::{bail, ensure, Result};
 use rdma_trace_host::{devices, module, sample::Assembler};
-use rdma_trace_programs::Want;
+use rdma_trace_programs::{is_sum, Want};
 use std::collections::BTreeSet;
 use std::hash::RandomState;
 use std::io::Write;
@@ -149,7 +149,7 @@ impl Args {
 
     /// Enables the kernel's events that are wanted. Without tracefs, programs' events must do.
     fn trace_kernel(&self) -> Result<Tracing> {
-        let ours = Vec::from_iter(rdma_trace_programs::formats());
+        let ours = Vec::from_iter(rdma_trace_programs::formats().filter(|own| !is_sum(own)));
         let (kernel, instance) = match enter_kernel(&self.live) {
             Ok(entered) => entered,
             Err(error) if self.check(ours.iter(), false).is_err() => return Err(error),
@@ -157,7 +157,10 @@ impl Args {
         };
         let patterns = filter::or_default(&self.events, kernel.has_module());
         let formats = kernel.formats(|system, name| selects(&patterns, system, name))?;
-        self.check(formats.iter(), kernel.has_module())?;
+        self.check(
+            formats.iter().filter(|own| !is_sum(own)),
+            kernel.has_module(),
+        )?;
         let wanted = move |system: &str, name: &str| {
             // Each of these repeats a part of another event.
             let is_repeated = ["_kept", "rs_verbs_failure"]
@@ -184,7 +187,8 @@ impl Args {
         }
         let mut session = self.trace_kernel()?;
         session.watch_programs(|format| {
-            selects(&self.events, &format.system, &format.name).then_some(())?;
+            (selects(&self.events, &format.system, &format.name) && !is_sum(format))
+                .then_some(())?;
             let filter = self.filters.bind(format)?;
             Some(match filter.expression().is_empty() {
                 true => Want::All,

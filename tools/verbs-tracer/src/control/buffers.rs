@@ -4,12 +4,12 @@
 //!
 //! A failed completion says nothing of them. So each is checked as it is posted, and only what could
 //! explain a failure gives an event: a buffer that its region does not cover, and a receive whose
-//! length is not that of the one before.
+//! length is not that of the one before. A plain send that is summed is checked only once it has failed.
 
 use super::report;
 use crate::events::{BadBuffer, Event, RecvLength};
 use crate::loss::Loss;
-use crate::sinks;
+use crate::sinks::{self, Device};
 use crate::sys::*;
 use crate::util::table::{Key, Table};
 use crate::verbs::{device, qp_key};
@@ -84,13 +84,18 @@ pub fn deregistered(key: Key, deregister: impl FnOnce() -> i32) -> i32 {
 
 /// # Safety
 ///
-/// `qp` is live, and `list` has `count` entries.
-unsafe fn check(qp: *mut ibv_qp, event: BadBuffer, list: *const ibv_sge, count: usize) {
-    // SAFETY: The queue pair is live and keeps its context open, and the list is that long.
-    let (Key(context, lqpn), device, parts) = unsafe {
-        let parts = (0..count).map(|index| list.add(index).read());
-        (qp_key(qp), device((*qp).context), parts)
-    };
+/// `list` has `count` entries for as long as the result is used.
+unsafe fn parts(list: *const ibv_sge, count: usize) -> impl Iterator<Item = ibv_sge> {
+    // SAFETY: `index` is below `count`, the length of the list.
+    (0..count).map(move |index| unsafe { list.add(index).read() })
+}
+
+fn check(
+    device: Device,
+    Key(context, lqpn): Key,
+    event: BadBuffer,
+    parts: impl Iterator<Item = ibv_sge>,
+) {
     for part in parts.filter(|part| part.length != 0) {
         let mut event = BadBuffer {
             lqpn,
@@ -114,6 +119,26 @@ unsafe fn check(qp: *mut ibv_qp, event: BadBuffer, list: *const ibv_sge, count: 
     }
 }
 
+/// Checks the buffers of the send with this id and opcode.
+pub fn check_send(
+    device: Device,
+    qp: Key,
+    (wr_id, opcode): (u64, u32),
+    parts: impl IntoIterator<Item = ibv_sge>,
+) {
+    let fetches = matches!(
+        opcode,
+        IBV_WR_RDMA_READ | IBV_WR_ATOMIC_CMP_AND_SWP | IBV_WR_ATOMIC_FETCH_AND_ADD
+    );
+    let event = BadBuffer {
+        wr_id,
+        is_recv: 0,
+        is_written: fetches.into(),
+        ..BadBuffer::default()
+    };
+    check(device, qp, event, parts.into_iter());
+}
+
 /// # Safety
 ///
 /// `qp` is live, and `wr` is a request whose list has `num_sge` entries unless `length` is all ones.
@@ -123,17 +148,11 @@ pub unsafe fn sending(qp: *mut ibv_qp, wr: *const ibv_send_wr, length: u32) {
     unsafe {
         let has_keys = (*wr).send_flags & IBV_SEND_INLINE == 0 && !matches!(length, 0 | u32::MAX);
         if has_keys && sinks::any(BadBuffer::BIT) {
-            let fetches = matches!(
-                (*wr).opcode,
-                IBV_WR_RDMA_READ | IBV_WR_ATOMIC_CMP_AND_SWP | IBV_WR_ATOMIC_FETCH_AND_ADD
+            let (send, parts) = (
+                ((*wr).wr_id, (*wr).opcode),
+                parts((*wr).sg_list, (*wr).num_sge as usize),
             );
-            let event = BadBuffer {
-                wr_id: (*wr).wr_id,
-                is_recv: 0,
-                is_written: fetches.into(),
-                ..BadBuffer::default()
-            };
-            check(qp, event, (*wr).sg_list, (*wr).num_sge as usize);
+            check_send(device((*qp).context), qp_key(qp), send, parts);
         }
     }
 }
@@ -172,7 +191,7 @@ pub unsafe fn receiving(qp: *mut ibv_qp, mut wr: *const ibv_recv_wr) {
                 is_written: 1,
                 ..BadBuffer::default()
             };
-            check(qp, event, list, count);
+            check(device((*qp).context), qp_key(qp), event, parts(list, count));
             wr = (*wr).next;
         }
     }

@@ -57,7 +57,10 @@ pub unsafe fn modify(
             known.sl.store((*attr).ah_attr.sl, Relaxed);
         }
         if changed(IBV_QP_STATE) && (*attr).qp_state == IBV_QPS_RESET {
-            known.queue().inspect(|queue| queue.pending.reset());
+            if let Some(queue) = known.queue() {
+                queue.pending.reset();
+                queue.pace.close();
+            }
         }
         // mlx5 replaces `wr_complete` as the state changes.
         if known.extended.load(Relaxed) {

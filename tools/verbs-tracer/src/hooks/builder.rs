@@ -9,7 +9,7 @@ use super::post::length;
 use super::thunk::hook;
 use crate::events::PostSend;
 use crate::objects::{Ah, Batch, Qp};
-use crate::sinks::{any, Latch};
+use crate::sinks::{allow_sums, any, Latch};
 use crate::sys::*;
 use crate::trace::{self, Posted, Request, SEND_EVENTS};
 use crate::util::list::{List, POOL};
@@ -225,11 +225,13 @@ unsafe fn complete(qp: *mut ibv_qp_ex, provider: wr_complete::Function) -> c_int
         };
         known.and_then(|qp| qp.batch(copy));
         // A batch is taken or refused whole.
-        trace::sends(device, known, requests, || Posted {
+        let post = || Posted {
             // SAFETY: This is the program's argument for this function.
             result: unsafe { provider(qp) },
             bad_wr: 0,
-        })
+        };
+        let summed = allow_sums().then(|| trace::sum_sends(device, known, requests, post));
+        (summed.flatten()).unwrap_or_else(|| trace::sends(device, known, requests, post))
     })
 }
 

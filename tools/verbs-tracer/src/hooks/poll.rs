@@ -4,11 +4,14 @@
 
 use super::thunk::hook;
 use crate::events::{Complete, CqWait, Event, PollCq};
-use crate::sinks::any;
+use crate::sinks::{allow_sums, any};
 use crate::sys::*;
-use crate::trace::{Completion, Cq, Kind, Poll, JOINING};
+use crate::trace::{Completion, Counter, Cq, Kind, Poll, JOINING};
+use crate::util::os;
+use crate::util::table::Key;
 use crate::verbs::device;
 use std::ffi::c_int;
+use std::slice::from_ref;
 
 #[inline(always)]
 fn wanted() -> bool {
@@ -64,6 +67,73 @@ unsafe fn note_poll(cq: *mut ibv_cq, is_empty: bool) {
     }
 }
 
+/// Gives the events of completions that a poll of `cq` has just returned.
+///
+/// # Safety
+///
+/// `cq` is live.
+#[inline(always)]
+unsafe fn report(cq: *mut ibv_cq, completions: &[ibv_wc], epoch: Option<u32>) {
+    // SAFETY: The CQ is live, and keeps its context open.
+    let (context, device) = unsafe { ((*cq).context, device((*cq).context)) };
+    let poll = Poll::new(device, context as usize, cq as usize, epoch);
+    for wc in completions {
+        poll.returned(&Completion {
+            wr_id: wc.wr_id,
+            status: wc.status,
+            vendor_err: wc.vendor_err,
+            lqpn: wc.qp_num,
+            opcode: wc.opcode,
+            wc_flags: wc.wc_flags,
+            byte_len: wc.byte_len,
+            src_qp: wc.src_qp,
+            sl: wc.sl,
+        });
+    }
+}
+
+/// # Safety
+///
+/// `cq` is live.
+#[cold]
+#[inline(never)]
+unsafe fn report_one(cq: *mut ibv_cq, wc: &ibv_wc) {
+    // SAFETY: The CQ is live.
+    unsafe { report(cq, from_ref(wc), JOINING.update()) };
+}
+
+/// As [`report`], but counts those that can be summed.
+///
+/// # Safety
+///
+/// `cq` is live.
+#[inline(never)]
+unsafe fn sum(cq: *mut ibv_cq, mut completions: &[ibv_wc]) {
+    // SAFETY: The CQ is live, and keeps its context open.
+    let (context, device) = unsafe { ((*cq).context, device((*cq).context)) };
+    let now = os::now();
+    while let [first, ..] = completions {
+        let lqpn = first.qp_num;
+        if let Some(counter) = Counter::new(device, Key(context as usize, lqpn), cq as usize, now) {
+            while let [wc, rest @ ..] = completions {
+                let is_like = wc.qp_num == lqpn && wc.status == IBV_WC_SUCCESS;
+                if !is_like || !counter.count(wc.wr_id, wc.opcode, || wc.byte_len) {
+                    break;
+                }
+                completions = rest;
+            }
+        }
+        if let Some((wc, rest)) = completions
+            .split_first()
+            .filter(|(wc, _)| wc.qp_num == lqpn)
+        {
+            // SAFETY: The CQ is live.
+            unsafe { report_one(cq, wc) };
+            completions = rest;
+        }
+    }
+}
+
 /// # Safety
 ///
 /// The requirement of all traced functions.
@@ -74,32 +144,22 @@ unsafe fn poll(
     wc: *mut ibv_wc,
     provider: poll_cq::Function,
 ) -> c_int {
-    // SAFETY: These are the program's arguments for this function.
-    let count = unsafe { provider(cq, room, wc) };
-    // SAFETY: The program has just polled the CQ, so it is live.
-    unsafe { note_poll(cq, count <= 0) };
-    let epoch = JOINING.update();
-    if count > 0 {
-        // SAFETY: The CQ is live, and the provider filled in that many of the caller's entries.
-        unsafe {
-            let context = (*cq).context;
-            let poll = Poll::new(device(context), context as usize, cq as usize, epoch);
-            for wc in std::slice::from_raw_parts(wc, count as usize) {
-                poll.returned(&Completion {
-                    wr_id: wc.wr_id,
-                    status: wc.status,
-                    vendor_err: wc.vendor_err,
-                    lqpn: wc.qp_num,
-                    opcode: wc.opcode,
-                    wc_flags: wc.wc_flags,
-                    byte_len: wc.byte_len,
-                    src_qp: wc.src_qp,
-                    sl: wc.sl,
-                });
-            }
+    // SAFETY: These are the program's arguments for this function. The program has then just polled
+    // the CQ, so it is live, and the provider has filled in `count` of the caller's entries.
+    unsafe {
+        let count = provider(cq, room, wc);
+        note_poll(cq, count <= 0);
+        let completions = || std::slice::from_raw_parts(wc, count as usize);
+        if count > 0 && allow_sums() {
+            sum(cq, completions());
+            return count;
         }
+        let epoch = JOINING.update();
+        if count > 0 {
+            report(cq, completions(), epoch);
+        }
+        count
     }
-    count
 }
 
 /// Traces the completion that `cq` stands at, if `result` says that there is one.
@@ -116,22 +176,32 @@ unsafe fn advanced(cq: *mut ibv_cq_ex, result: c_int) -> c_int {
     // the CQ was not made with, and those that a completion gives no meaning are not called.
     unsafe {
         let context = (*cq).context;
-        let poll = Poll::new(device(context), context as usize, cq as usize, epoch);
         let read = |valid: bool, reader: Option<unsafe extern "C" fn(_) -> u32>| {
             reader.filter(|_| valid).map_or(u32::MAX, |read| read(cq))
         };
         let succeeded = (*cq).status == IBV_WC_SUCCESS;
         let opcode = read(succeeded, (*cq).read_opcode);
+        let (lqpn, byte_len) = (read(true, (*cq).read_qp_num), || {
+            read(succeeded, (*cq).read_byte_len)
+        });
+        if succeeded && allow_sums() {
+            let qp = Key(context as usize, lqpn);
+            let counter = Counter::new(device(context), qp, cq as usize, os::now());
+            if counter.is_some_and(|counter| counter.count((*cq).wr_id, opcode, byte_len)) {
+                return result;
+            }
+        }
+        let poll = Poll::new(device(context), context as usize, cq as usize, epoch);
         let received = succeeded && Kind::of(opcode) == Kind::Receive;
         let sl = (*cq).read_sl.filter(|_| received);
         poll.returned(&Completion {
             wr_id: (*cq).wr_id,
             status: (*cq).status,
             vendor_err: read(!succeeded, (*cq).read_vendor_err),
-            lqpn: read(true, (*cq).read_qp_num),
+            lqpn,
             opcode,
             wc_flags: read(succeeded, (*cq).read_wc_flags),
-            byte_len: read(succeeded, (*cq).read_byte_len),
+            byte_len: byte_len(),
             src_qp: read(received, (*cq).read_src_qp),
             sl: sl.map_or(u8::MAX, |read| read(cq)),
         });

@@ -6,10 +6,11 @@ use super::thunk::{extended, hook};
 use crate::control::buffers;
 use crate::events::{BadBuffer, Event, PostErr, PostRecv, PostSend, RecvLength};
 use crate::objects::{Ah, Qp};
-use crate::sinks::any;
+use crate::sinks::{allow_sums, any};
 use crate::sys::*;
 use crate::trace::{self, Posted, Request, JOINING, SEND_EVENTS};
 use crate::util::list::{List, Single, POOL};
+use crate::util::os;
 use crate::verbs::{device, qp_key};
 use std::ffi::c_int;
 use std::mem::offset_of;
@@ -21,8 +22,10 @@ hook!(
     post_send(qp: *mut ibv_qp, wr: *mut ibv_send_wr, bad: *mut *mut ibv_send_wr) -> c_int,
     any(SEND_EVENTS | JOINING.bit()),
     |qp, wr: *mut ibv_send_wr, bad, provider| match wr.is_null() || !(*wr).next.is_null() {
-        true => send::<false>(qp, wr, bad, provider),
-        false => send::<true>(qp, wr, bad, provider),
+        true if allow_sums() => send::<false, true>(qp, wr, bad, provider),
+        true => send::<false, false>(qp, wr, bad, provider),
+        false if allow_sums() => send_plain(qp, wr, bad, provider),
+        false => send::<true, false>(qp, wr, bad, provider),
     }
 );
 hook!(
@@ -83,12 +86,12 @@ pub(super) unsafe fn length(list: *const ibv_sge, count: usize, limit: u32) -> u
 ///
 /// # Safety
 ///
-/// `wr` is a valid request.
+/// `wr` is a valid request with this opcode.
 #[inline(always)]
-unsafe fn target(wr: *const ibv_send_wr) -> (u32, u64) {
+unsafe fn target(wr: *const ibv_send_wr, opcode: u32) -> (u32, u64) {
     // SAFETY: The opcode says which member of each union the program filled in.
     unsafe {
-        match (*wr).opcode {
+        match opcode {
             IBV_WR_RDMA_WRITE
             | IBV_WR_RDMA_WRITE_WITH_IMM
             | IBV_WR_RDMA_READ
@@ -122,7 +125,7 @@ unsafe fn describe(
 ) -> PostSend {
     // SAFETY: Only the fields that the opcode and the queue pair's type give a meaning are read.
     unsafe {
-        let (rkey, remote_addr) = target(wr);
+        let (rkey, remote_addr) = target(wr, (*wr).opcode);
         let mut event = PostSend {
             wr_id: (*wr).wr_id,
             num_sge: (*wr).num_sge,
@@ -147,12 +150,13 @@ unsafe fn describe(
 }
 
 /// `SINGLE` says that the list has one request, as most have. The compiler then leaves out the loops.
+/// `SUMS` says that a list may be summed.
 ///
 /// # Safety
 ///
 /// The requirement of all traced functions. With `SINGLE`, `first` is not null.
-#[inline(always)]
-unsafe fn send<const SINGLE: bool>(
+#[inline(never)]
+unsafe extern "C" fn send<const SINGLE: bool, const SUMS: bool>(
     qp: *mut ibv_qp,
     first: *mut ibv_send_wr,
     bad: *mut *mut ibv_send_wr,
@@ -167,7 +171,7 @@ unsafe fn send<const SINGLE: bool>(
     // SAFETY: The queue pair is live, and the requests are the caller's until the provider has them.
     unsafe {
         let copy = |wr| Request::new(describe(qp, wr, key.1, sl, max_sge, datagram), wr as usize);
-        let (device, post) = (device((*qp).context), || {
+        let (device, post) = (device((*qp).context), move || {
             posted(provider(qp, first, bad), bad)
         });
         if SINGLE {
@@ -180,8 +184,54 @@ unsafe fn send<const SINGLE: bool>(
             while !wr.is_null() && requests.push(copy(wr)) {
                 wr = (*wr).next;
             }
-            trace::sends(device, known, requests, post)
+            let summed = SUMS.then(|| trace::sum_sends(device, known, requests, post));
+            (summed.flatten()).unwrap_or_else(|| trace::sends(device, known, requests, post))
         })
+    }
+}
+
+/// Sums a lone send, write or read of one buffer, which is what fast programs post, and reads no more
+/// of it than a sum needs. Any other request goes to [`send`].
+///
+/// # Safety
+///
+/// The requirement of all traced functions, and `wr` is not null.
+#[inline(never)]
+unsafe extern "C" fn send_plain(
+    qp: *mut ibv_qp,
+    wr: *mut ibv_send_wr,
+    bad: *mut *mut ibv_send_wr,
+    provider: post_send::Function,
+) -> c_int {
+    let now = os::now();
+    // SAFETY: The queue pair is live, and the request is the caller's until the provider has it. Its
+    // buffer is read only if it has one that the queue pair allows, and its target only if its opcode
+    // has one.
+    unsafe {
+        let (key, opcode, list) = (qp_key(qp), (*wr).opcode, (*wr).sg_list);
+        let is_plain = opcode <= IBV_WR_RDMA_READ && (*wr).num_sge == 1 && !list.is_null();
+        let Some(known) = Qp::find(key).filter(|qp| is_plain && qp.max_sge.load(Relaxed) > 0)
+        else {
+            return send::<false, true>(qp, wr, bad, provider);
+        };
+        let (rkey, remote_addr) = target(wr, opcode);
+        let event = PostSend {
+            wr_id: (*wr).wr_id,
+            num_sge: 1,
+            lqpn: key.1,
+            send_flags: (*wr).send_flags,
+            msg_len: (*list).length,
+            opcode: opcode as u8,
+            rkey,
+            remote_addr,
+            ..PostSend::default()
+        };
+        let buffer =
+            (event.send_flags & IBV_SEND_INLINE == 0).then(|| ((*list).lkey, (*list).addr));
+        let request = Single(Request::new(event, wr as usize));
+        let post = move || posted(provider(qp, wr, bad), bad);
+        trace::sum_plain_sends(device((*qp).context), (known, now), &request, buffer, post)
+            .unwrap_or_else(|| send::<true, false>(qp, wr, bad, provider))
     }
 }
 

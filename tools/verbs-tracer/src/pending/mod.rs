@@ -51,6 +51,16 @@ pub struct Polled {
     pub polled_ns: u64,
 }
 
+/// Whose a completion is.
+#[derive(Debug, PartialEq)]
+pub enum Owner {
+    /// This send's, and the caller reports the two.
+    Sent(Sent),
+    /// That of a send whose poster is going to report it.
+    BeingPosted,
+    None,
+}
+
 /// A send that is being posted. It goes back to [`Pending::accept`] or [`Pending::withdraw`].
 #[derive(Clone, Copy)]
 pub struct Ticket(Id);
@@ -100,6 +110,8 @@ pub struct Pending {
     retired: AtomicU64,
     /// Sends below this number were discarded by a reset.
     discarded: AtomicU64,
+    /// No send has been added with this number or a higher one.
+    added: AtomicU64,
 }
 
 /// Hashes `value` to a number below `limit`.
@@ -123,6 +135,7 @@ impl Pending {
             refused: AtomicU64::new(0),
             retired: AtomicU64::new(0),
             discarded: AtomicU64::new(0),
+            added: AtomicU64::new(0),
         })
     }
 
@@ -130,6 +143,23 @@ impl Pending {
     #[inline]
     pub fn number(&self, count: usize) -> u64 {
         self.next_seq.fetch_add(count as u64, Relaxed)
+    }
+
+    /// How many numbers have been reserved.
+    pub fn numbered(&self) -> u64 {
+        self.next_seq.load(Relaxed)
+    }
+
+    /// Notes that the send with this number has completed, though it need not have been added.
+    #[inline]
+    pub fn retire(&self, seq: u64) {
+        self.retired.fetch_max(seq, AcqRel);
+    }
+
+    /// Whether a send has completed that is later than all that were added.
+    #[inline]
+    pub fn is_overtaken(&self) -> bool {
+        self.added.load(Acquire) <= self.retired.load(Acquire)
     }
 
     /// Notes that `count` of the numbers went to refused sends.
@@ -147,6 +177,7 @@ impl Pending {
     /// A send is forgotten once a later `epoch` is given, as its completion may have gone unseen.
     #[inline]
     pub fn add(&self, sent: &Sent, epoch: u32) -> Option<Ticket> {
+        self.added.fetch_max(sent.seq + 1, AcqRel);
         let position = sent.seq.wrapping_sub(self.refused.load(Relaxed)) as u32;
         let reusable = |entry: &Entry| {
             // A program need never signal. A send that is a whole queue behind has ended anyway.
@@ -177,20 +208,20 @@ impl Pending {
     }
 
     /// Removes a refused send. Returns any completion that was left with it: that is another
-    /// send's, and the caller passes it to [`Self::complete`].
+    /// send's, and the caller passes it to [`Self::take`].
     pub fn withdraw(&self, ticket: Ticket) -> Option<Polled> {
         self.sends.withdraw(ticket.0).map(Self::left)
     }
 
-    /// Removes the send that a completion belongs to, and returns it for the caller to report.
-    /// Returns `None` if there is no such send, or if its poster is going to report it.
+    /// Removes the send that a completion belongs to, if its number is `below` this one.
     #[inline]
-    pub fn complete(
+    pub fn take(
         &self,
         wr_id: u64,
+        below: u64,
         polled: Polled,
         epoch: u32,
-    ) -> Result<Option<Sent>, Contended> {
+    ) -> Result<Owner, Contended> {
         let budget = &mut self.sends.budget();
         loop {
             let mut found = self.oldest(wr_id, true, epoch, budget)?;
@@ -199,14 +230,19 @@ impl Pending {
                 let candidates = found.into_iter().chain(unsignaled);
                 found = candidates.min_by_key(|seen| seen.value.seq.load(Acquire));
             }
-            let Some(seen) = found else { return Ok(None) };
-            let sent = seen.value.sent();
+            let found = found.map(|seen| (seen.value.sent(), seen));
+            let Some((sent, seen)) = found.filter(|(sent, _)| sent.seq < below) else {
+                return Ok(Owner::None);
+            };
             if seen.held() {
                 seen.value.polled_ns.fetch_max(polled.polled_ns, AcqRel);
             }
             if self.sends.take(&seen, polled.status) {
-                self.retired.fetch_max(sent.seq, AcqRel);
-                return Ok((!seen.held()).then_some(sent));
+                self.retire(sent.seq);
+                return Ok(match seen.held() {
+                    true => Owner::BeingPosted,
+                    false => Owner::Sent(sent),
+                });
             }
         }
     }

@@ -282,3 +282,13 @@ fn threads_with_many_wr_ids_complete_each_send_once() {
     race(128, 3, 1);
     race(128, u64::MAX, 2);
 }
+
+impl Pending {
+    /// The send that the caller is to report.
+    fn complete(&self, wr_id: u64, polled: Polled, epoch: u32) -> Result<Option<Sent>, Contended> {
+        Ok(match self.take(wr_id, u64::MAX, polled, epoch)? {
+            Owner::Sent(sent) => Some(sent),
+            _ => None,
+        })
+    }
+}

@@ -9,9 +9,8 @@
 //! writer locks byte 0, and a reader the byte after that for each event that it wants. They belong to
 //! the open file, which a mapping keeps open too. Nobody ever waits for one.
 
-use super::{Owner, Ring, ALL};
+use super::{Owner, Ring, SUBSCRIPTIONS};
 use crate::conditions::{descriptor, limits, locking};
-use crate::events::COUNT;
 use crate::sys;
 use std::ffi::{c_int, CStr};
 use std::fs::{File, Permissions};
@@ -60,8 +59,7 @@ impl RingFile {
         let lane = |slots| slots * size_of::<super::Slot>();
         let fits = |&slots: &usize| Ring::size(slots) <= limit;
         let wanted = |&slots: &usize| slots == super::SLOTS.0 || lane(slots) <= bytes;
-        let lengths = (super::SLOTS.0.ilog2()..=super::SLOTS.1.ilog2()).map(|power| 1 << power);
-        let slots = lengths.filter(fits).filter(wanted).max();
+        let slots = Ring::lengths().filter(fits).filter(wanted).max();
         let size = Ring::size(slots.ok_or(ErrorKind::FileTooLarge)?);
 
         let flags = sys::MFD_CLOEXEC | sys::MFD_ALLOW_SEALING;
@@ -155,7 +153,7 @@ impl RingFile {
 
     /// Has `events` written until [`Self::unsubscribe`], or soon after this process dies.
     pub fn subscribe(&self, events: u32) -> io::Result<()> {
-        for id in (0..COUNT).filter(|id| events & ALL & (1 << id) != 0) {
+        for id in (0..SUBSCRIPTIONS).filter(|id| events & (1 << id) != 0) {
             self.lock(sys::F_OFD_SETLK, sys::F_RDLCK, FIRST_READER + id)?;
         }
         self.ring.enable(events);
@@ -163,7 +161,7 @@ impl RingFile {
     }
 
     pub fn unsubscribe(&self) {
-        for id in 0..COUNT {
+        for id in 0..SUBSCRIPTIONS {
             let _ = self.lock(sys::F_OFD_SETLK, sys::F_UNLCK, FIRST_READER + id);
         }
         self.sweep();

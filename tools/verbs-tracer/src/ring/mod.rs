@@ -6,36 +6,54 @@
 //! share. A writer never waits: it overwrites the oldest slot. Readers write no positions back, so
 //! there can be any number of them, and each counts what it missed from the slots' numbers.
 //!
+//! After the lanes come the totals of each [`Flow`] that is too fast for events, and their logs.
+//!
 //! Neither side trusts the other. Everything here is an atomic integer, for which any value is
 //! valid, and the size comes from the file, whose seals keep it from changing.
 
 mod file;
+mod flow;
+mod log;
 mod offer;
 mod read;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod write;
 
 pub use file::{RingFile, LINK};
+pub use flow::{bucket_bounds, Flow, Tally, BUCKETS, NO_FLOW, SLOW};
+pub use log::{Found, Log, Request};
 pub use offer::{is_for_us, offer, socket_name, wanted_by, DIRECTORY, JOBS_VARIABLE, MAX_ABSENCE};
 pub use read::{has_our_version, Cursor, Entry};
+pub use totals::Outstanding;
 
-use crate::events::{COUNT, FORMATS};
+use crate::events::{ALL_FORMATS, COUNT};
 use crate::sys;
+use std::slice::from_raw_parts;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 pub const LANES: usize = 8;
+/// A whole ring, with its flows, takes at most the room of this many lanes.
+pub const SIZE_IN_LANES: usize = LANES + 4;
 /// The least and the most slots of a lane. Their number is a power of two.
 pub const SLOTS: (usize, usize) = (64, 1 << 20);
-/// The set of all events.
+/// The set of all events but those of sums.
 pub const ALL: u32 = (1 << COUNT) - 1;
+/// The set of the events of sums. A reader that subscribes to them allows sums.
+pub const SUMS: u32 = (UNSUMMED - 1) & !ALL;
+/// A reader subscribes to this as to an event. It forbids sums.
+pub const UNSUMMED: u32 = 1 << ALL_FORMATS.len();
+/// How many things a reader can subscribe to, and the set of them.
+const SUBSCRIPTIONS: usize = ALL_FORMATS.len() + 1;
+const SUBSCRIBABLE: u32 = ALL | SUMS | UNSUMMED;
 
 const MAX_DEVICES: usize = 256;
 const NAME_WORDS: usize = sys::IBV_SYSFS_NAME_MAX as usize / 8;
 /// Enough for the fields of the largest event.
 const FIELD_WORDS: usize = {
-    let (mut most, mut formats) = (0, FORMATS);
+    let (mut most, mut formats) = (0, ALL_FORMATS);
     while let [format, rest @ ..] = formats {
         let (mut bytes, mut fields) = (0, format.fields);
         while let [field, rest @ ..] = fields {
@@ -46,7 +64,7 @@ const FIELD_WORDS: usize = {
     most.div_ceil(8)
 };
 /// Raise this when a part of the layout changes its meaning.
-const LAYOUT: u64 = 2;
+const LAYOUT: u64 = 3;
 
 /// A hash of the layout and of the events. A reader takes only rings that have its own.
 const VERSION: u64 = {
@@ -59,8 +77,8 @@ const VERSION: u64 = {
         }
         hash
     }
-    let sizes = size_of::<Header>() * size_of::<Slot>();
-    let (mut hash, mut formats) = (mix(mix(!0, LAYOUT), sizes as u64), FORMATS);
+    let sizes = size_of::<Header>() * size_of::<Slot>() * size_of::<Flow>();
+    let (mut hash, mut formats) = (mix(mix(!0, LAYOUT), sizes as u64), ALL_FORMATS);
     while let [format, rest @ ..] = formats {
         (hash, formats) = (mix_text(hash, format.name.to_bytes_with_nul()), rest);
         let mut fields = format.fields;
@@ -103,7 +121,13 @@ struct Header {
     /// The events that the readers want to whom it was offered.
     offered: AtomicU64,
     /// The set of events to write. The high half counts the times that any was enabled.
-    enabled: Padded,
+    enabled: AtomicU64,
+    /// What the places of the current flows are counted from. No other ring of the process has it.
+    era: AtomicU64,
+    /// How many flows, and requests for their logs, have been given out.
+    flows: AtomicU64,
+    requests: AtomicU64,
+    padding: [AtomicU64; 12],
     /// The number of each lane's next slot.
     heads: [Padded; LANES],
     /// The devices' names. The first word of each is written last.
@@ -147,35 +171,51 @@ pub struct Ring<'a> {
     slots: &'a [Slot],
     /// The slots of each lane.
     length: usize,
+    flows: &'a [Flow],
+    requests: &'a [Request],
 }
 
 impl<'a> Ring<'a> {
     /// The bytes of a ring with `slots` in each lane.
     pub const fn size(slots: usize) -> usize {
-        size_of::<Header>() + LANES * slots * size_of::<Slot>()
+        Self::offsets(slots).1 + Self::room_for_flows(slots).1 * size_of::<Request>()
+    }
+
+    /// Where the flows of such a ring start, and where their requests do.
+    const fn offsets(slots: usize) -> (usize, usize) {
+        let flows = size_of::<Header>() + LANES * slots * size_of::<Slot>();
+        (
+            flows,
+            flows + Self::room_for_flows(slots).0 * size_of::<Flow>(),
+        )
     }
 
     /// The slots in each lane of a ring of `size` bytes, if a ring can have that size.
     fn length(size: usize) -> Option<usize> {
-        let length = size.checked_sub(size_of::<Header>())? / size_of::<Slot>() / LANES;
-        let allowed = length.is_power_of_two() && (SLOTS.0..=SLOTS.1).contains(&length);
-        (allowed && Self::size(length) == size).then_some(length)
+        Self::lengths().find(|&length| Self::size(length) == size)
+    }
+
+    /// The numbers of slots that a lane can have.
+    fn lengths() -> impl Iterator<Item = usize> {
+        (SLOTS.0.ilog2()..=SLOTS.1.ilog2()).map(|power| 1 << power)
     }
 
     /// Returns `None` unless `words` has the size of a ring.
     pub fn new(words: &'a [AtomicU64]) -> Option<Self> {
         let length = Self::length(size_of_val(words))?;
         let header = words.as_ptr().cast::<Header>();
-        // SAFETY: `words` has exactly the size of a header and these slots. Both consist of
-        // `AtomicU64` alone, so they are aligned, have no padding, and any contents are valid.
-        let (header, slots) = unsafe {
-            let slots = std::slice::from_raw_parts(header.add(1).cast(), LANES * length);
-            (&*header, slots)
-        };
-        Some(Self {
-            header,
-            slots,
-            length,
+        let (offsets, counts) = (Self::offsets(length), Self::room_for_flows(length));
+        // SAFETY: `words` has exactly the size of a header and these slots, flows and requests. All
+        // consist of `AtomicU64` alone, so they are aligned, have no padding, and any contents are
+        // valid.
+        Some(unsafe {
+            Self {
+                header: &*header,
+                slots: from_raw_parts(header.add(1).cast(), LANES * length),
+                length,
+                flows: from_raw_parts(header.byte_add(offsets.0).cast(), counts.0),
+                requests: from_raw_parts(header.byte_add(offsets.1).cast(), counts.1),
+            }
         })
     }
 
@@ -187,6 +227,9 @@ impl<'a> Ring<'a> {
         low.store(comm as u64, Relaxed);
         high.store((comm >> 64) as u64, Relaxed);
         header.created.store(owner.created, Relaxed);
+        header
+            .era
+            .store(owner.created.wrapping_mul(flow::ERA), Relaxed);
         header
             .clock_offset
             .store(owner.clock_offset as u64, Relaxed);
@@ -216,13 +259,14 @@ impl<'a> Ring<'a> {
 
     /// The word whose low half is the set of events to write.
     pub fn enabled(&self) -> &'a AtomicU64 {
-        &self.header.enabled.0
+        &self.header.enabled
     }
 
     /// Has `events` written from now on.
     pub fn enable(&self, events: u32) {
         self.enabled().fetch_add(1 << 32, SeqCst);
-        self.enabled().fetch_or((events & ALL).into(), SeqCst);
+        self.enabled()
+            .fetch_or((events & SUBSCRIBABLE).into(), SeqCst);
     }
 
     /// How often [`Self::enable`] has been called, by the writer or for a reader.
@@ -268,8 +312,8 @@ impl<'a> Ring<'a> {
             0 => 0,
             _ => self.header.offered.load(SeqCst),
         };
-        let unpinned = before & u64::from(ALL & !self.pinned()) & !promised;
-        let unread = (0..COUNT).filter(|&id| unpinned & (1 << id) != 0 && !has_reader(id));
+        let unpinned = before & u64::from(SUBSCRIBABLE & !self.pinned()) & !promised;
+        let unread = (0..SUBSCRIPTIONS).filter(|&id| unpinned & (1 << id) != 0 && !has_reader(id));
         let after = unread.fold(before, |word, id| word & !(1 << id));
         self.header.unbroken.fetch_and(after, SeqCst);
         let _ = (self.enabled()).compare_exchange(before, after, SeqCst, SeqCst);

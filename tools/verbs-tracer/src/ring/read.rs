@@ -100,7 +100,7 @@ fn decode(slot: &[u8], number: u64) -> Option<Entry> {
 
 impl RingFile {
     /// Fills `bytes`, which are zero, from this offset. They stay so if it cannot be read.
-    fn copy(&self, offset: usize, bytes: &mut [u8]) {
+    pub(super) fn copy(&self, offset: usize, bytes: &mut [u8]) {
         // SAFETY: The descriptor is open while `self` is borrowed, and is not closed here.
         let file = ManuallyDrop::new(unsafe { File::from_raw_fd(self.as_fd().as_raw_fd()) });
         let _ = file.read_exact_at(bytes, offset as u64);

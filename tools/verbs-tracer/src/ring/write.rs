@@ -121,6 +121,11 @@ impl Ring<'_> {
             header.unhurried.store(0, Relaxed);
         }
         let has_lapped = !number as usize & (self.length - 1) == 0;
-        hurries || (has_lapped && header.heartbeat.swap(0, Relaxed) == 0)
+        hurries || (has_lapped && self.has_missed_beat())
+    }
+
+    /// Whether no reader has looked since this was last asked.
+    pub fn has_missed_beat(&self) -> bool {
+        self.header.heartbeat.swap(0, Relaxed) == 0
     }
 }

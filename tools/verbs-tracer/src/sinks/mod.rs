@@ -4,12 +4,13 @@
 
 pub mod lttng;
 mod record;
-mod shm;
+pub mod shm;
 pub mod user_events;
 
 use crate::conditions::{self, limits, locking, seccomp};
-use crate::events::{Event, Lost, COUNT};
+use crate::events::{Complete, Event, Lost, COUNT, WORK};
 use crate::loss::{self, Loss, UNREPORTED};
+use crate::ring::{Ring, SUMS, UNSUMMED};
 use crate::util::list::POOL;
 use crate::util::lock::Lock;
 use crate::util::os::{self, Errno};
@@ -23,6 +24,22 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 /// The name of a device, as `struct ibv_device` holds it.
 #[derive(Clone, Copy)]
 pub struct Device<'a>(pub &'a [c_char; NAME_MAX]);
+
+impl<'a> Device<'a> {
+    #[inline(always)]
+    pub fn name(self) -> &'a [u8; NAME_MAX] {
+        // SAFETY: `c_char` is a byte.
+        unsafe { &*self.0.as_ptr().cast() }
+    }
+}
+
+/// Whether a reader takes sums, and nothing wants an event for every request.
+#[inline(always)]
+pub fn allow_sums() -> bool {
+    shm::subscribed() & (SUMS | UNSUMMED) == SUMS
+        && FLAGS.load(Relaxed) & WORK == 0
+        && !lttng::any(WORK)
+}
 
 /// Whether a sink wants one of the events in `set`, or one of the latches in it is held.
 ///
@@ -77,6 +94,9 @@ impl<const EVENTS: u32, const NUMBER: usize> Latch<EVENTS, NUMBER> {
         } else {
             FLAGS.fetch_and(!Self::BIT, SeqCst);
             self.epoch.fetch_add(1, SeqCst);
+            if EVENTS & Complete::BIT != 0 {
+                shm::ring().into_iter().for_each(Ring::end_flows);
+            }
         }
     }
 }
@@ -87,6 +107,13 @@ pub fn emit<E: Event>(device: Device, event: &E) {
     write(device, event);
     if UNREPORTED.load(Relaxed) != 0 && any(E::BIT) {
         report_losses(device);
+    }
+}
+
+/// Writes an event of sums, if a reader wants it. This may change `errno`.
+pub fn emit_to_ring<E: Event>(device: Device, event: &E) {
+    if shm::subscribed() & E::BIT != 0 {
+        shm::write(E::ID, device.name(), event.bytes());
     }
 }
 
@@ -106,12 +133,8 @@ extern "C" fn report_last_losses() {
 /// Returns false if user_events wanted the event and refused it.
 #[inline(always)]
 fn write<E: Event>(device: Device, event: &E) -> bool {
-    const { assert!(size_of::<E>() <= MAX_FIELD_BYTES) };
-    // SAFETY: An `Event` has no padding, and `c_char` is a byte.
-    let (name, fields) = unsafe {
-        let fields = std::slice::from_raw_parts(std::ptr::from_ref(event).cast(), size_of::<E>());
-        (&*device.0.as_ptr().cast(), fields)
-    };
+    const { assert!(size_of::<E>() <= MAX_FIELD_BYTES && E::ID < COUNT) };
+    let (name, fields) = (device.name(), event.bytes());
     if shm::enabled() & E::BIT != 0 {
         shm::write(E::ID, name, fields);
     }

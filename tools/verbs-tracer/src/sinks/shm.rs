@@ -8,7 +8,7 @@ use super::record::NAME_MAX;
 use crate::conditions::untraced::Untraced;
 use crate::conditions::{self, descriptor, seccomp};
 use crate::loss::Loss;
-use crate::ring::{self, Owner, RingFile};
+use crate::ring::{self, Owner, Ring, RingFile};
 use crate::util::memory::boxed;
 use crate::util::os::{self, FileId};
 use crate::util::procfs;
@@ -109,8 +109,19 @@ impl Sink {
 /// The set of events that are wanted.
 #[inline(always)]
 pub(super) fn enabled() -> u32 {
+    subscribed() & ring::ALL
+}
+
+/// The same, with what the readers say of sums.
+#[inline(always)]
+pub(super) fn subscribed() -> u32 {
     // SAFETY: `ENABLED` points to a static, or into a mapping that stays while a thread may be here.
-    unsafe { &*ENABLED.load(Acquire) }.load(Relaxed) as u32 & ring::ALL
+    unsafe { &*ENABLED.load(Acquire) }.load(Relaxed) as u32
+}
+
+#[inline(always)]
+pub fn ring() -> Option<&'static Ring<'static>> {
+    Some(Sink::current()?.file.ring())
 }
 
 #[inline(always)]
@@ -182,6 +193,12 @@ pub(super) fn sweep() {
     Sink::current().into_iter().for_each(Sink::sweep);
 }
 
+pub fn sweep_if_unread() {
+    if ring().is_some_and(Ring::has_missed_beat) {
+        sweep();
+    }
+}
+
 pub(super) fn has_ring() -> bool {
     Sink::current().is_some()
 }
@@ -203,7 +220,11 @@ pub(super) fn shrink(bytes: usize) {
     let Some(old) = Sink::current().filter(|old| old.file.size() > bytes) else {
         return;
     };
-    if conditions::check().is_ok() && is_ours(old) && is_alone() && replace(bytes / ring::LANES) {
+    if conditions::check().is_ok()
+        && is_ours(old)
+        && is_alone()
+        && replace(bytes / ring::SIZE_IN_LANES)
+    {
         // SAFETY: The only thread is here, and `replace` has left no pointer to the old ring.
         unsafe { old.file.unmap() };
     }
@@ -227,6 +248,13 @@ fn replace(lane_limit: usize) -> bool {
         Release,
     );
     forget_thread();
+    // The sends that were summed in this process's old ring are not going to be found there.
+    if let Some(old) =
+        old.filter(|old| old.owner.pid == sink.owner.pid && old.file.ring().has_flows())
+    {
+        old.file.ring().end_flows();
+        Loss::Unfollowed.count();
+    }
     if let Some(old) = inherited {
         // SAFETY: `is_open` has just shown that the descriptor is still the ring's.
         unsafe { old.close() };

@@ -6,6 +6,7 @@
 //! poll the completion, and free the request, before the post returns.
 
 use super::join::{self, JOINING};
+use super::sums;
 use crate::events::{Complete, Event, PostErr, PostRecv, PostSend, RefusedSend};
 use crate::loss::Loss;
 use crate::objects::{Qp, SendQueue};
@@ -24,7 +25,7 @@ const NO_SEQ: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
 pub struct Request<E> {
-    event: E,
+    pub(super) event: E,
     /// The address by which `bad_wr` would name it.
     address: usize,
     ticket: Option<Ticket>,
@@ -51,7 +52,7 @@ pub struct Posted {
 impl Posted {
     /// Returns how many of the requests were accepted, and the errno for the rest.
     #[inline(always)]
-    fn outcome<E: Event>(&self, requests: &impl Items<Request<E>>) -> (usize, i32) {
+    pub(super) fn outcome<E: Event>(&self, requests: &impl Items<Request<E>>) -> (usize, i32) {
         if self.result == 0 {
             return (requests.len(), 0);
         }
@@ -70,14 +71,14 @@ fn report<E: Event>(
     device: Device,
     requests: &impl Items<Request<E>>,
     accepted: usize,
-    refusal: impl FnOnce(&E) -> PostErr,
+    refused: impl FnOnce(&E),
 ) {
     for request in requests.iter().take(accepted) {
         emit(device, &request.event);
     }
     if accepted < requests.len() {
         if let Some(request) = requests.iter().nth(accepted) {
-            emit(device, &refusal(&request.event));
+            refused(&request.event);
         }
     } else if requests.is_truncated() {
         Loss::LongList.count();
@@ -95,11 +96,14 @@ pub fn receives(
     let posted = post();
     let _errno = Errno::save();
     let (accepted, error) = posted.outcome(requests);
-    report(device, requests, accepted, |recv| PostErr {
-        wr_id: recv.wr_id,
-        lqpn: if recv.is_srq == 0 { recv.rqn } else { u32::MAX },
-        opcode: u8::MAX,
-        error,
+    report(device, requests, accepted, |recv| {
+        let event = PostErr {
+            wr_id: recv.wr_id,
+            lqpn: if recv.is_srq == 0 { recv.rqn } else { u32::MAX },
+            opcode: u8::MAX,
+            error,
+        };
+        emit(device, &event);
     });
     posted.result
 }
@@ -153,14 +157,14 @@ fn sends_to(
         settle(device, queue, requests, accepted, join);
     }
     report(device, requests, accepted, |send| {
-        refused(device, send, error)
+        refused(device, queue, *send, error)
     });
     posted.result
 }
 
-/// Some programs repeat a refused post all the time, as at a full queue. Only the first of a row is told of.
+/// Some programs repeat a refused post all the time, as at a full queue. Only the first of a row is described.
 #[cold]
-fn refused(device: Device, send: &PostSend, error: i32) -> PostErr {
+pub(super) fn refused(device: Device, queue: Option<&SendQueue>, send: PostSend, error: i32) {
     let PostSend {
         wr_id,
         lqpn,
@@ -169,10 +173,13 @@ fn refused(device: Device, send: &PostSend, error: i32) -> PostErr {
         msg_len,
         send_flags,
         ..
-    } = *send;
+    } = send;
     static LAST: AtomicU64 = AtomicU64::new(0);
     let is_full =
         std::io::Error::from_raw_os_error(error).kind() == std::io::ErrorKind::OutOfMemory;
+    if is_full && queue.is_some_and(sums::count_refusal) {
+        return;
+    }
     let is_plain = num_sge == 1 && send_flags & IBV_SEND_INLINE == 0;
     let (pid, opener) = (os::pid(), super::wait::opener());
     let kind = (u64::from(lqpn) << 40) | (u64::from(error as u8) << 32) | u64::from(pid);
@@ -189,12 +196,13 @@ fn refused(device: Device, send: &PostSend, error: i32) -> PostErr {
             },
         );
     }
-    PostErr {
+    let event = PostErr {
         wr_id,
         lqpn,
         opcode,
         error,
-    }
+    };
+    emit(device, &event);
 }
 
 fn sent(send: &PostSend, posted_ns: u64) -> Sent {

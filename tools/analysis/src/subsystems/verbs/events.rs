@@ -186,6 +186,61 @@ events! {
         error: Option<i64>,
     }
 
+    /// Posts or polled receives that were summed. Each sum has the time of the last that it counts.
+    pub struct SummedBytes<'a> {
+        dev_name: &'a [u8],
+        lqpn: u32,
+        /// None for those before the start, which a history tells of.
+        count: Option<u32>,
+        bytes: u64,
+    }
+
+    pub struct SummedMessages<'a> {
+        dev_name: &'a [u8],
+        lqpn: u32,
+        count: Option<u32>,
+        seq: u64,
+    }
+
+    pub struct SummedRefusals<'a> {
+        dev_name: &'a [u8],
+        lqpn: u32,
+        count: u32,
+    }
+
+    pub struct SummedDone<'a> {
+        dev_name: &'a [u8],
+        lqpn: u32,
+        count: u32,
+        seq: u64,
+        lat_ns: u64,
+    }
+
+    pub struct SummedLatency<'a> {
+        dev_name: &'a [u8],
+        lqpn: u32,
+        count: u32,
+        sum_ns: u64,
+    }
+
+    /// One send whose post was summed, from `summed_send` or `summed_wait`. Each has only its own
+    /// of the last four fields.
+    pub struct SummedSend<'a> {
+        dev_name: &'a [u8],
+        lqpn: u32,
+        wr_id: u64,
+        opcode: u8,
+        msg_len: u32,
+        seq: u64,
+        rkey: Option<u32>,
+        remote_addr: Option<u64>,
+        age_ns: u64,
+        completes: Option<u8>,
+        count: Option<u32>,
+        needs_receive: Option<u8>,
+        inherited: Option<u8>,
+    }
+
     /// The tracer dropped events, or could not follow sends.
     pub struct Lost {
         count: u64,

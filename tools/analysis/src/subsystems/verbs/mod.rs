@@ -13,6 +13,7 @@ mod retries;
 mod rules;
 mod sends;
 mod standstill;
+mod sums;
 mod troubles;
 mod visibility;
 mod work;
@@ -61,6 +62,14 @@ pub(super) static SUBSYSTEM: Descriptor = Descriptor {
         on!(OWN, "user_events:rdma_verbs_mr_dereg", MrDereg => Verbs::deregistered),
         on!(OWN, "user_events:rdma_verbs_lost", Lost => Verbs::lost),
         on!(OWN, "user_events:rdma_verbs_cq_wait", CqWait => Verbs::waited),
+        on!(OWN, "user_events:rdma_verbs_summed_send", SummedSend => Verbs::summed_send).only(Grain::Brief),
+        on!(OWN, "user_events:rdma_verbs_summed_posts", SummedBytes => Verbs::summed_posts).only(Grain::Brief),
+        on!(OWN, "user_events:rdma_verbs_summed_messages", SummedMessages => Verbs::summed_messages).only(Grain::Brief),
+        on!(OWN, "user_events:rdma_verbs_summed_done", SummedDone => Verbs::summed_done).only(Grain::Brief),
+        on!(OWN, "user_events:rdma_verbs_summed_latency", SummedLatency => Verbs::summed_latency).only(Grain::Brief),
+        on!(OWN, "user_events:rdma_verbs_summed_receives", SummedBytes => Verbs::summed_receives).only(Grain::Brief),
+        on!(OWN, "user_events:rdma_verbs_summed_refusals", SummedRefusals => Verbs::summed_refusals).only(Grain::Brief),
+        on!(OWN, "user_events:rdma_verbs_summed_wait", SummedSend => Verbs::summed_wait).only(Grain::Brief),
         on!(OWN, queries::EVENT, Query => Verbs::queried).narrowed(queries::filter).detail(),
     ],
     kprobes: std::slice::from_ref(&queries::KPROBE),

@@ -9,6 +9,7 @@ use super::attributes;
 use super::events::{QpCreate, QpModify};
 use super::retries::Retries;
 use super::sends::{Post, Sends};
+use super::sums::Wait;
 use crate::abi;
 use crate::cause::Cause;
 use crate::decode::Provider;
@@ -45,6 +46,7 @@ pub struct Work {
     pub sends: Sends,
     /// Sends that were already late when events were lost: the oldest, and their number.
     pub overdue: Option<(Post, u64)>,
+    pub summed: Option<Wait>,
     pub errors: Duplicates,
     pub flushes: Duplicates,
     /// Whether a request has failed or been flushed since the last that succeeded.

@@ -116,13 +116,20 @@ impl Sends {
         if post.is_none() && self.early.insert(seq) && self.early.len() > MAX_EARLY {
             self.early.pop_first();
         }
+        let unsignalled = self.overtake(seq);
+        Retired { post, unsignalled }
+    }
+
+    /// Drops the unsignalled sends before one that has completed, and counts them.
+    #[inline]
+    pub fn overtake(&mut self, seq: u64) -> u64 {
         self.highest = self.highest.max(Some(seq));
         let mut unsignalled = 0;
         while self.unsignalled.front().is_some_and(|post| post.seq < seq) {
             self.unsignalled.pop_front();
             unsignalled += 1;
         }
-        Retired { post, unsignalled }
+        unsignalled
     }
 
     /// As [`Sends::post`], for format 1.

@@ -89,13 +89,54 @@ pub struct Verbs {
     pub(super) answers: HashMap<Key, Answer>,
 }
 
-impl Verbs {
+/// What a single event and a sum both do to a queue pair's counts.
+impl Qp {
+    /// Takes accepted posts, and returns whether they are the first.
     #[inline]
-    pub(super) fn posted(&mut self, model: &mut Model, event: PostSend) {
+    pub(super) fn count_posts(&mut self, model: &mut Model, bytes: u64) -> bool {
+        if std::mem::take(&mut self.work.refused) {
+            model.survived(self.slot, AnomalyKind::CallFailed);
+        }
+        let traffic = &mut model.lives[self.slot].recent;
+        traffic.bytes = traffic.bytes.saturating_add(bytes);
+        std::mem::replace(&mut self.work.last_post, model.now) == 0
+    }
+
+    /// Takes sends that have succeeded, up to the one numbered `seq`.
+    #[inline]
+    pub(super) fn count_successes(&mut self, model: &mut Model, count: u64, seq: u64) {
+        if std::mem::take(&mut self.work.failed) {
+            model.survived(self.slot, AnomalyKind::RequestFailed);
+        }
+        let life = &mut model.lives[self.slot];
+        life.recent.ops += count;
+        life.messages.complete(seq);
+    }
+}
+
+impl Life {
+    #[inline]
+    pub(super) fn count_receives(&mut self, count: u64, bytes: u64, now: u64) {
+        self.last_received = now;
+        self.messages.polled = (self.messages.polled.0 + count, now);
+        self.recent.receives += count;
+        self.recent.bytes = self.recent.bytes.saturating_add(bytes);
+    }
+}
+
+impl Verbs {
+    /// Keeps the outstanding sends within their bound. Call it for each that is added.
+    #[inline]
+    pub(super) fn note_post(&mut self, model: &mut Model) {
         self.posts += 1;
         if self.posts > 2 * MAX_POSTS {
             self.bound_posts(model);
         }
+    }
+
+    #[inline]
+    pub(super) fn posted(&mut self, model: &mut Model, event: PostSend) {
+        self.note_post(model);
         let Some((key, qp)) = self
             .qps
             .at_work(model, event.dev_name, event.lqpn, event.provider)
@@ -123,19 +164,13 @@ impl Verbs {
                 false
             }
         };
-        let is_first = work.last_post == 0;
-        (work.messages, work.last_post) =
-            (work.messages + u64::from(needs_receive(opcode)), model.now);
-        if std::mem::take(&mut work.refused) {
-            model.survived(qp.slot, AnomalyKind::CallFailed);
-        }
+        work.messages += u64::from(needs_receive(opcode));
+        let is_first = qp.count_posts(model, event.msg_len.into());
         let life = &mut model.lives[qp.slot];
         if let Some(seq) = event.seq.filter(|_| needs_receive(opcode)) {
-            life.messages.post(seq, model.now);
+            life.messages.post(seq, 1, model.now);
         }
-        let traffic = &mut life.recent;
-        traffic.bytes = traffic.bytes.saturating_add(event.msg_len.into());
-        traffic.ops += u64::from(done);
+        life.recent.ops += u64::from(done);
         if let (Some(rkey), None) = (event.rkey, event.remote_addr) {
             self.change_window(model, key, opcode, rkey);
         }
@@ -147,7 +182,7 @@ impl Verbs {
     /// A peer acknowledges packets whose numbers are behind its own, and drops them. So this
     /// mismatch need not fail any request.
     #[cold]
-    fn compare_psns(&mut self, model: &mut Model, key: Key) -> Option<()> {
+    pub(super) fn compare_psns(&mut self, model: &mut Model, key: Key) -> Option<()> {
         let (own, (_, peer)) = (self.qps.all.get(&key)?, self.qps.peer(model, key)?);
         let cause = ends::psn_mismatch(
             &model.lives[own.slot].subject.get(),
@@ -216,6 +251,8 @@ impl Verbs {
             }
         };
         work.overdue = None;
+        work.summed
+            .take_if(|wait| Some(wait.oldest.seq) == event.seq);
         let opcodes = &self.opcodes;
         let describe = || opcodes.describe(Some(provider), &request);
         // An unsignalled send completes only if it fails, which says nothing of its age.
@@ -231,12 +268,7 @@ impl Verbs {
                     spans_gap: false,
                 });
             }
-            if std::mem::take(&mut work.failed) {
-                model.survived(slot, AnomalyKind::RequestFailed);
-            }
-            let life = &mut model.lives[slot];
-            life.recent.ops += 1 + retired.unsignalled;
-            life.messages.complete(event.seq.unwrap_or(0));
+            qp.count_successes(model, 1 + retired.unsignalled, event.seq.unwrap_or(0));
             let name = || opcodes.name(Some(provider), request.opcode);
             return model.succeeded(slot, latency, request.bytes.into(), name);
         }
@@ -293,14 +325,7 @@ impl Verbs {
                 model.add_caveat(caveat);
             }
         }
-        let life = &mut model.lives[slot];
-        life.last_received = model.now;
-        life.messages.polled = (life.messages.polled.0 + 1, model.now);
-        life.recent.receives += 1;
-        life.recent.bytes = life
-            .recent
-            .bytes
-            .saturating_add(received.unwrap_or(0).into());
+        model.lives[slot].count_receives(1, received.unwrap_or(0).into(), model.now);
     }
 
     /// Why the peer refused a request, if that can be told from it or from this host's state.
@@ -356,6 +381,7 @@ impl Verbs {
         // flushed, whether or not the owner polls for that.
         if from_complete && failure.status != RNR_RETRY_EXC_ERR {
             qp.work.sends.abandon();
+            qp.work.summed = None;
         }
         if !wanted {
             return;
@@ -574,16 +600,23 @@ fn look(model: &mut Model, qp: &mut Qp, opcodes: &Opcodes, lates: &mut Details<L
     let sends: &mut Sends = &mut qp.work.sends;
     if is_ordered(&life.subject.get()) {
         // A send that a much later one has overtaken is done, and its completion was missed.
-        model.coverage.evicted +=
-            sends.drop_older(life.last_done.0.saturating_sub(MAX_TRACING_DELAY));
+        let overtaken = life.last_done.0.saturating_sub(MAX_TRACING_DELAY);
+        let summed = qp.work.summed.take_if(|wait| wait.oldest.time < overtaken);
+        model.coverage.evicted += sends.drop_older(overtaken) + u64::from(summed.is_some());
     }
     let (overdue, earlier) = qp
         .work
         .overdue
         .map_or((None, 0), |(post, count)| (Some(post), count));
-    let oldest = overdue.or(sends.oldest().copied()).filter(|_| !qp.closing);
+    let summed = qp.work.summed;
+    let candidates = [
+        overdue.or(sends.oldest().copied()),
+        summed.map(|wait| wait.oldest),
+    ];
+    let oldest = candidates.into_iter().flatten().min_by_key(|post| post.seq);
+    let oldest = oldest.filter(|_| !qp.closing);
     let waiting = oldest.map(|post| Waiting {
-        count: earlier + sends.len() as u64,
+        count: earlier + sends.len() as u64 + summed.map_or(0, |wait| wait.count),
         age_ns: now - post.time,
         at_least: false,
         request: opcodes.describe(qp.traced, &post.request),
@@ -596,7 +629,8 @@ fn look(model: &mut Model, qp: &mut Qp, opcodes: &Opcodes, lates: &mut Details<L
         lates.set(
             anomaly,
             Late {
-                needs_receive: due.any(|post| needs_receive(post.request.opcode)),
+                needs_receive: due.any(|post| needs_receive(post.request.opcode))
+                    || summed.is_some_and(|wait| wait.oldest.seq == post.seq && wait.needs_receive),
                 request,
                 answered: last_received > post.time,
                 spans_gap: overdue.is_some(),

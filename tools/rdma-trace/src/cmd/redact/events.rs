@@ -57,6 +57,7 @@ const NUMBERS: Rules = &[
          nfs4:op rs_rds:op nvme:metadata ack_ns ago_ns fetched full_ns read_ns reply_ns resend_ns \
          service_ns slot_ns total_ns",
     ),
+    (Rule::Keep, "age_ns completes inherited needs_receive sum_ns"),
     (Rule::Clear, "result"),
     (Rule::Handle, "fh_hash fhandle handle inv_rkey lkey rkey"),
     (
