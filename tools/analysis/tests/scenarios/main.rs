@@ -12,3 +12,4 @@ mod nvme;
 mod protocols;
 mod qps;
 mod setup;
+mod sums;

@@ -11,6 +11,7 @@ mod formats;
 mod inputs;
 mod redact;
 mod shell;
+mod sums;
 mod verdicts;
 mod wrapper;
 
