@@ -18,6 +18,10 @@ use kernel::{
 /// The slots in a row that a key's hash leads to.
 const WINDOW: usize = 8;
 
+/// How many of them a large table uses until it first finds those taken. Each look is a call.
+const NARROW: usize = 2;
+const LARGE: usize = 1024;
+
 /// The most pairs of windows that a key can be in. One pair does until the table is half full.
 const MAX_REACH: u32 = 4;
 
@@ -63,6 +67,8 @@ struct Slot<K, V> {
     value: Option<V>,
 }
 
+type Slots<K, V> = Pin<KVBox<[IrqLock<Slot<K, V>>]>>;
+
 /// The slot for a key: the one that has its fingerprint, or else a free one, or else the oldest.
 struct Place {
     index: usize,
@@ -88,8 +94,8 @@ pub(crate) struct Table<K, V> {
     /// high half is above those of the entries that it met when it was added. A mark is changed
     /// only under its slot's lock.
     marks: KVVec<Atomic<u64>>,
-    slots: Pin<KVBox<[IrqLock<Slot<K, V>>]>>,
-    /// How many pairs of windows have been needed so far.
+    slots: Slots<K, V>,
+    /// How many pairs of windows have been needed so far, or 0 for the beginnings of one pair.
     reach: Atomic<u32>,
     evicted: &'static Counter,
     is_loss: fn(&V) -> bool,
@@ -124,7 +130,7 @@ impl<K: Key, V: Send> Table<K, V> {
         Ok(Self {
             marks,
             slots: KVBox::pin_slice(free, capacity, GFP_KERNEL)?,
-            reach: Atomic::new(1),
+            reach: Atomic::new((capacity < LARGE).into()),
             evicted,
             is_loss: |_| true,
         })
@@ -136,8 +142,11 @@ impl<K: Key, V: Send> Table<K, V> {
     fn search<R>(&self, hash: u64, mut visit: impl FnMut(usize, u64) -> Option<R>) -> Option<R> {
         let width = WINDOW.min(self.marks.len());
         let starts = self.marks.len() - width + 1;
-        let hashes = successors(Some(hash), |&hash| Some(mix(hash)));
-        for hash in hashes.take(self.reach.load(Relaxed) as usize) {
+        let (pairs, width) = match self.reach.load(Relaxed) {
+            0 => (1, NARROW),
+            reach => (reach as usize, width),
+        };
+        for hash in successors(Some(hash), |&hash| Some(mix(hash))).take(pairs) {
             let (left, right) = (pick(hash >> 44, starts), pick(hash >> 24, starts));
             let window = |start| self.marks.get(start..start + width);
             for (offset, marks) in window(left)?.iter().zip(window(right)?).enumerate() {

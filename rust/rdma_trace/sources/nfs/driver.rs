@@ -129,7 +129,7 @@ impl Task {
             .wrapping_add(offset_of!(bindings::nfs_pgio_header, task));
         (task == self.address()).then_some(())?;
         let inode = peek!(header => bindings::nfs_pgio_header, inode)?;
-        peek!(inode.cast() => kernel::bindings::inode, i_ino).map(|number| number as _)
+        peek!(inode.cast() => kernel::bindings::inode, i_ino)
     }
 }
 
