@@ -57,7 +57,8 @@ impl Dispatch {
                 && !wanted.contains_key(&(&*format.system, &*format.name))
                 && !light::traces((&format.system, &format.name))
         });
-        for (_, handlers) in wanted.values_mut().filter(|_| is_foreign) {
+        let is_moot = |system| is_foreign && Provider::of(system) == Provider::Module;
+        for (_, handlers) in wanted.values_mut().filter(|(name, _)| is_moot(name.0)) {
             handlers.retain(|(_, handler)| handler.grain != Some(Grain::Brief));
         }
         let (mut bound, mut unreadable) = (HashSet::default(), BTreeSet::new());

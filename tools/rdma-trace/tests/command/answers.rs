@@ -189,6 +189,11 @@ answers! {
     nvme_reset_by_hand: "healthy", ["note disconnect controller_shut_down"], ["in good order"];
     nvme_reconnected_by_hand: "healthy", ["note disconnect controller_shut_down", "> device_changed"], ["in good order"];
     mpi_healthy: "healthy", ["note call_failed probed"], [];
+    // Format 3.
+    storage_in_sums: "healthy", [], [];
+    nfs_fails_among_sums: "problems", ["server_error peer export_full"], ["WRITE of 16.0 KiB (xid 0x8f8b9750)"];
+    nfs_open_in_the_module: "problems", ["stall this_host file_system_blocked", "> stall"], ["7.04 s", "dd[303]"];
+    program_in_sums: "problems", ["stall peer peer_closed_first"], ["RDMA_WRITE of 8 B (wr_id 0x1)", "2.79 s"];
 }
 
 pub fn recordings() -> impl Iterator<Item = String> {
