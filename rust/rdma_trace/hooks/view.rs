@@ -182,7 +182,7 @@ macro_rules! read {
 pub(crate) use read;
 
 /// Reads a `sockaddr_storage` of a view's as an IPv6 address and a port, if it is an IP address:
-/// `socket_address!(self.addr)`. The source's `bindings` must have `sockaddr_in` and `sockaddr_in6`.
+/// `socket_address!(self.addr)`. The source's `bindings` need `sockaddr_in` and `sockaddr_in6`.
 macro_rules! socket_address {
     ($view:ident $(.$field:ident)+) => {{
         use $crate::hooks::view::{read_once, View};

@@ -59,10 +59,11 @@ same() {
 	rdma-trace report --json record.dat >json
 }
 
-# traced COUNT: the recording has that many completions, and nothing was missed.
+# traced COUNT: the recording has that many completions, singly or in sums, and nothing was missed.
 traced() {
 	local count
-	count=$(rdma-trace trace -i record.dat rdma_verbs_complete 2>/dev/null | grep -c lat_ns) || true
+	count=$(rdma-trace trace --json -i record.dat rdma_verbs_{complete,summed_latency} 2>/dev/null |
+		jq -s 'map(select(.type == "event") | .fields.count // 1) | add // 0') || true
 	[[ $count == "$1" ]] || fail "$count completions, not $1: $(<record.err)"
 	! grep -E 'untraced|"lost":[1-9]' json
 }
