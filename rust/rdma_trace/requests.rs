@@ -178,8 +178,7 @@ impl Losses {
         &self.open
     }
 
-    pub(crate) fn stats(&self, state: Option<&Requests>, stats: &mut Stats<'_, '_>) -> fmt::Result {
-        stats.put("requests_open", state.map_or(0, |own| own.open.len()))?;
+    pub(crate) fn stats(&self, stats: &mut Stats<'_, '_>) -> fmt::Result {
         stats.put("requests_evicted", self.open.get())?;
         stats.put("sums_evicted", self.sums.get())
     }
@@ -217,8 +216,7 @@ impl Requests {
         let letters = u128::from_ne_bytes(name.0);
         let key = ((letters ^ (letters >> 63)) as usize, pid);
         if !self.processes.contains(key) {
-            self.processes
-                .update(key, |entry| *entry = Some((now(), name)));
+            self.processes.insert(key, (now(), name));
         }
         pid
     }

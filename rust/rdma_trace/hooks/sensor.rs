@@ -26,6 +26,9 @@ pub(crate) enum Listing {
 
 /// The state behind some events, and the hooks that feed it.
 pub(crate) trait Sensor: Send + Sync + Sized + 'static {
+    /// The file that [`Sensor::list`] writes to.
+    const LISTING: Option<Listing> = None;
+
     /// Whether one of its events is enabled.
     fn wanted() -> bool;
 
@@ -40,8 +43,7 @@ pub(crate) trait Sensor: Send + Sync + Sized + 'static {
         Ok(())
     }
 
-    /// Writes its lines of a file in debugfs.
-    fn list(&self, _file: Listing, _out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn list(&self, _out: &mut fmt::Formatter<'_>) -> fmt::Result {
         Ok(())
     }
 }
@@ -190,9 +192,8 @@ impl<S: Sensor> AnySlot for Slot<S> {
     }
 
     fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.gate
-            .iter()
-            .try_for_each(|gate| gate.state().list(file, out))
+        let gate = self.gate.as_ref().filter(|_| S::LISTING == Some(file));
+        gate.map_or(Ok(()), |gate| gate.state().list(out))
     }
 }
 

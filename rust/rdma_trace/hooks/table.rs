@@ -222,6 +222,11 @@ impl<K: Key, V: Send> Table<K, V> {
         self.visit(self.find(mix(key.fold()))?, key, Option::take)?
     }
 
+    #[inline]
+    pub(crate) fn insert(&self, key: K, value: V) {
+        self.update(key, |entry| *entry = Some(value));
+    }
+
     /// Runs `f` on the entry for `key`, which it can read, fill, change or empty.
     ///
     /// `f` runs under an [`IrqLock`].
@@ -310,7 +315,7 @@ mod tests {
         let before = EVICTED.get();
         let table = Table::new(3, &EVICTED)?;
         for key in 0..5_usize {
-            table.update(key, |entry| *entry = Some(key * 10));
+            table.insert(key, key * 10);
         }
         assert_eq!((table.len(), EVICTED.get() - before), (3, 2));
         assert_eq!(
@@ -326,7 +331,7 @@ mod tests {
         static EVICTED: Counter = Counter::new();
         let table = Table::new(4096, &EVICTED)?;
         for index in 0..3000_usize {
-            table.update(usize::MAX - index * 2048, |entry| *entry = Some(index));
+            table.insert(usize::MAX - index * 2048, index);
         }
         assert_eq!((table.len(), EVICTED.get()), (3000, 0));
         assert!((0..3000).all(|index| table.remove(usize::MAX - index * 2048) == Some(index)));

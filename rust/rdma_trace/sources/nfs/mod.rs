@@ -115,6 +115,8 @@ impl Rpcs {
 }
 
 impl Sensor for Rpcs {
+    const LISTING: Option<Listing> = Some(Listing::Requests);
+
     fn wanted() -> bool {
         rs_nfs_rpc::wanted() || rs_nfs_rpc_kept::wanted()
     }
@@ -132,9 +134,7 @@ impl Sensor for Rpcs {
         hooks.add(driver::rpc_request(|this: &Self, task| {
             if let Some(mut rpc) = task.request() {
                 rpc.times[SLOT] = now().saturating_sub(rpc.start);
-                this.0
-                    .open
-                    .update(task.address(), |entry| *entry = Some(rpc));
+                this.0.open.insert(task.address(), rpc);
             }
         }))?;
         hooks.add(driver::xprtrdma_post_send(Self::sent))?;
@@ -146,14 +146,11 @@ impl Sensor for Rpcs {
         hooks.add(driver::rpc_task_end(Self::ended))
     }
 
-    fn stats(state: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
-        LOSSES.stats(state.map(|this| &this.0), stats)
+    fn stats(_: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
+        LOSSES.stats(stats)
     }
 
-    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match file {
-            Listing::Requests => self.0.show(self.0.listed(), out),
-            Listing::Sums => Ok(()),
-        }
+    fn list(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.show(self.0.listed(), out)
     }
 }

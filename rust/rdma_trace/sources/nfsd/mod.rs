@@ -104,8 +104,7 @@ impl Calls {
             call.pid = current::process().0;
         }
         if self.in_thread(|own| *own = call).is_none() {
-            self.threads
-                .update(current::address(), |own| *own = Some(call));
+            self.threads.insert(current::address(), call);
         }
     }
 
@@ -128,9 +127,7 @@ impl Calls {
         if let Some(Some(mut call)) = self.in_thread(Option::take) {
             call.enter(REPLY, now());
             call.tag = reply.queue();
-            self.requests
-                .open
-                .update(reply.address(), |entry| *entry = Some(call));
+            self.requests.open.insert(reply.address(), call);
         }
     }
 
@@ -160,8 +157,7 @@ impl Calls {
 
     fn close(&self, id: &WorkId) {
         let now = now();
-        self.closed
-            .update(id.queue() as usize, |time| *time = Some(now));
+        self.closed.insert(id.queue() as usize, now);
     }
 
     /// Returns the requests that wait for something, and removes those that have gone.
@@ -186,6 +182,8 @@ impl Calls {
 }
 
 impl Sensor for Calls {
+    const LISTING: Option<Listing> = Some(Listing::Requests);
+
     fn wanted() -> bool {
         rs_nfsd_rpc::wanted() || rs_nfsd_rpc_kept::wanted()
     }
@@ -235,14 +233,11 @@ impl Sensor for Calls {
         })
     }
 
-    fn stats(state: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
-        LOSSES.stats(state.map(|this| &this.requests), stats)
+    fn stats(_: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
+        LOSSES.stats(stats)
     }
 
-    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match file {
-            Listing::Requests => self.requests.show(self.listed(), out),
-            Listing::Sums => Ok(()),
-        }
+    fn list(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.requests.show(self.listed(), out)
     }
 }

@@ -9,6 +9,7 @@
 use crate::{
     hooks::{
         function::{driver, functions, Driver},
+        now,
         tracepoint::tracepoints,
         view::{c_str_is, read, views, View},
     },
@@ -89,7 +90,7 @@ impl Block {
         }
     }
 
-    /// Returns it as it is when issued, if it uses RDMA.
+    /// Returns it as it is when issued now, if it uses RDMA.
     #[inline]
     pub(super) fn request(&self, command: &Command) -> Option<Request> {
         let (controller, queue) = (self.controller()?, self.queue());
@@ -101,16 +102,16 @@ impl Block {
             }
             _ => (0, 0),
         };
+        let flow = Flow {
+            peer: Peer::controller(read!(controller.instance) as u32, false),
+            operation: Operation::numbered(u16::from_le_bytes([opcode, kind])),
+            queue,
+            mount: 0,
+        };
         Some(Request {
-            flow: Flow {
-                peer: Peer::controller(read!(controller.instance) as u32, false),
-                operation: Operation::numbered(u16::from_le_bytes([opcode, kind])),
-                queue,
-                mount: 0,
-            },
             id: read!(command.__bindgen_anon_1.common.command_id).into(),
             bytes,
-            ..Request::default()
+            ..Request::new(flow, now())
         })
     }
 

@@ -55,11 +55,8 @@ fn report(command: &Request, ago_ns: u64, emit: impl FnOnce(Command)) {
 impl Commands {
     fn issued(&self, block: &Block, command: &driver::Command) {
         if let Some(mut request) = block.request(command) {
-            let now = now();
-            (request.pid, request.start, request.since) = (self.requests.note_process(), now, now);
-            self.requests
-                .open
-                .update(block.key(), |entry| *entry = Some(request));
+            request.pid = self.requests.note_process();
+            self.requests.open.insert(block.key(), request);
         }
     }
 
@@ -86,11 +83,7 @@ impl Commands {
     /// Returns a command that was issued before the hooks were there, if it failed.
     #[cold]
     fn unseen(block: &Block) -> Option<Request> {
-        let command = block.request(block.command().filter(|_| block.status() != 0)?)?;
-        Some(Request {
-            start: now(),
-            ..command
-        })
+        block.request(block.command().filter(|_| block.status() != 0)?)
     }
 
     fn completed(&self, block: &Block) {
@@ -119,6 +112,8 @@ impl Commands {
 }
 
 impl Sensor for Commands {
+    const LISTING: Option<Listing> = Some(Listing::Requests);
+
     fn wanted() -> bool {
         rs_nvme_command::wanted() || rs_nvme_command_kept::wanted()
     }
@@ -136,14 +131,11 @@ impl Sensor for Commands {
         hooks.add(driver::nvme_complete_rq(Self::completed))
     }
 
-    fn stats(state: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
-        LOSSES.stats(state.map(|this| &this.requests), stats)
+    fn stats(_: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
+        LOSSES.stats(stats)
     }
 
-    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match file {
-            Listing::Requests => self.requests.show(self.requests.listed(), out),
-            Listing::Sums => Ok(()),
-        }
+    fn list(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.requests.show(self.requests.listed(), out)
     }
 }

@@ -7,6 +7,7 @@
 use crate::{
     hooks::{
         function::{driver, functions, Driver},
+        now,
         tracepoint::tracepoints,
         view::{read, views, View},
     },
@@ -65,15 +66,15 @@ impl Received {
         }
         // SAFETY: The queue has a reference to it, and the tracepoint itself reads this member.
         let controller = unsafe { Controller::from_raw(controller) }?;
+        let flow = Flow {
+            peer: Peer::controller(read!(controller.cntlid).into(), true),
+            operation: Operation::numbered(opcode.into()),
+            queue: read!(queue.qid).into(),
+            mount: 0,
+        };
         Some(Request {
-            flow: Flow {
-                peer: Peer::controller(read!(controller.cntlid).into(), true),
-                operation: Operation::numbered(opcode.into()),
-                queue: read!(queue.qid).into(),
-                mount: 0,
-            },
             id: read!(command.__bindgen_anon_1.common.command_id).into(),
-            ..Request::default()
+            ..Request::new(flow, now())
         })
     }
 

@@ -56,6 +56,8 @@ impl Commands {
 }
 
 impl Sensor for Commands {
+    const LISTING: Option<Listing> = Some(Listing::Requests);
+
     fn wanted() -> bool {
         rs_nvmet_command::wanted() || rs_nvmet_command_kept::wanted()
     }
@@ -66,12 +68,8 @@ impl Sensor for Commands {
 
     fn hooks(hooks: &mut Hooks<Self>) -> Result {
         hooks.add(driver::nvmet_req_init(|this: &Self, received, command| {
-            if let Some(mut command) = received.request(command) {
-                command.start = now();
-                command.since = command.start;
-                this.0
-                    .open
-                    .update(received.address(), |entry| *entry = Some(command));
+            if let Some(command) = received.request(command) {
+                this.0.open.insert(received.address(), command);
             }
         }))?;
         hooks.add(driver::nvmet_req_complete(Self::completed))?;
@@ -80,14 +78,11 @@ impl Sensor for Commands {
         }))
     }
 
-    fn stats(state: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
-        LOSSES.stats(state.map(|this| &this.0), stats)
+    fn stats(_: Option<&Self>, stats: &mut Stats<'_, '_>) -> fmt::Result {
+        LOSSES.stats(stats)
     }
 
-    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match file {
-            Listing::Requests => self.0.show(self.0.listed(), out),
-            Listing::Sums => Ok(()),
-        }
+    fn list(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.show(self.0.listed(), out)
     }
 }

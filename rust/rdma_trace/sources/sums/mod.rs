@@ -53,6 +53,8 @@ impl Rows {
 }
 
 impl Sensor for Rows {
+    const LISTING: Option<Listing> = Some(Listing::Sums);
+
     fn wanted() -> bool {
         rs_sums_new_row::wanted()
     }
@@ -74,10 +76,7 @@ impl Sensor for Rows {
         stats.put("rows_evicted", EVICTED.get())
     }
 
-    fn list(&self, file: Listing, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if file != Listing::Sums {
-            return Ok(());
-        }
+    fn list(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "since {}", self.since)?;
         let mut rows = self.rows.scan(|flow, row| Some((flow, row.clone())));
         rows.try_for_each(|(flow, row)| row.show(&flow, row.times[0], out))

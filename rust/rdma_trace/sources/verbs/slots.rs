@@ -66,7 +66,7 @@ impl<V: Copy + Send> Slots<V> {
         match self.near.get_mut(slot as usize % NEAR) {
             Some(cell @ None) => *cell = Some((slot, value)),
             _ => {
-                table.update((self.key, slot), |entry| *entry = Some(value));
+                table.insert((self.key, slot), value);
                 self.far = self.far.saturating_add(1);
             }
         }

@@ -9,7 +9,7 @@ use rdma_trace_host::{read_text, sample::Sample, Probe};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::io::{self, ErrorKind::*};
 use trace_dat::Formats;
 
 const FILE: &str = "requests";
@@ -234,7 +234,9 @@ impl Probe for Sampler {
         match read_text(module::path(FILE)) {
             Ok(text) => self.take(&text, whole, sample),
             // No session has asked for records then.
-            Err(_) if if_listed().is_none() => self.take("", whole, sample),
+            Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => {
+                self.take("", whole, sample)
+            }
             Err(error) => return Err(error),
         }
         Ok(())
