@@ -53,6 +53,8 @@ pub struct Analysis {
     /// The incidents whose anomalies have been dropped.
     settled: Vec<Incident>,
     settle_at: usize,
+    /// What the last report found of slow jobs, and earlier ones did.
+    slowdowns: Vec<Node>,
     /// When it last looked for old incidents.
     aged: u64,
     untracked_told: u64,
@@ -78,6 +80,7 @@ impl Analysis {
             ended: false,
             settled: Vec::new(),
             settle_at: MAX_ANOMALIES,
+            slowdowns: Vec::new(),
             aged: 0,
             untracked_told: 0,
             host: String::new(),
@@ -462,6 +465,7 @@ impl Analysis {
         }
         let mut report = Report::new(&self.host, model, nodes, self.settled.clone(), coverage);
         self.subsystems.iter().for_each(|s| s.publish(&mut report));
+        report.conclude(&mut self.slowdowns);
         report
     }
 }

@@ -141,5 +141,7 @@ pub(crate) static SHARED: &[&FindingKind] = &[
     &UNPOLLED,
     &JOB_HUNG,
     &JOB_IDLE,
+    &crate::diagnosis::speed::JOB_SLOW,
+    &crate::diagnosis::speed::PORT_FULL,
     &DEVICE_CHANGED,
 ];

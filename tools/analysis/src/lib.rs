@@ -42,8 +42,8 @@ pub use diagnosis::{describe_obstacle, Finding, Hang, Joined, Victim, Victims, W
 pub use dispatch::Alarms;
 pub use histogram::Histogram;
 pub use model::{
-    Column, Connection, Coverage, Kind, Mark, Mode, Part, Row, Settings, Severity, Span, Timeline,
-    Traffic, Waiting, Watched,
+    Column, Connection, Coverage, Doings, Kind, Load, Mark, Mode, Part, Rail, Rank, Row, Settings,
+    Severity, Span, Stretch, Timeline, Traffic, Waiting, Watched,
 };
 pub use packets::Packets;
 pub use report::{link_hosts, Measure, Report, Table, Verdict};

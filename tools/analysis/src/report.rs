@@ -5,10 +5,10 @@
 use crate::catalogue::{Metric, Schema};
 use crate::diagnosis::hang::{self, View};
 use crate::diagnosis::rpcs::{Calls, Rpcs};
-use crate::diagnosis::{self, fold, Finding, Hang, Incident, Joined, Node};
+use crate::diagnosis::{self, fold, speed, Finding, Hang, Incident, Joined, Node};
 use crate::history::Earlier;
 use crate::inventory::Inventory;
-use crate::model::{Coverage, Exchanges, Kind, Life, Model, Row, Severity};
+use crate::model::{Coverage, Exchanges, Kind, Life, Model, Rail, Rank, Row, Severity};
 use crate::packets::Packets;
 use crate::storage::{Profile, PROFILE};
 use crate::topology::{Host, Recorded, Topology};
@@ -69,6 +69,8 @@ struct Observed {
     called: Exchanges,
     served: Exchanges,
     nodes: Vec<Node>,
+    /// What it shows by itself of slow jobs. With other hosts, they are sought anew.
+    slowdowns: Vec<Node>,
     /// The incidents whose anomalies have been dropped.
     settled: Vec<Incident>,
     saw_traffic: bool,
@@ -88,6 +90,9 @@ pub struct Report {
     /// The busiest first, within each kind.
     pub connections: Vec<Row>,
     pub packets: Vec<Packets>,
+    /// The processes that have used RDMA and the devices, each over time.
+    pub ranks: Vec<Rank>,
+    pub rails: Vec<Rail>,
     pub tables: Vec<Table>,
     pub profiles: Vec<Profile>,
     /// What the recordings of its servers add.
@@ -119,7 +124,7 @@ impl Report {
         });
         let same_kind = |a: &Row, b: &Row| a.connection.kind == b.connection.kind;
         connections.chunk_by_mut(same_kind).for_each(share_tail);
-        let mut report = Self {
+        Self {
             host: host.into(),
             wall_offset: None,
             start: model.start,
@@ -128,6 +133,8 @@ impl Report {
             notes: Vec::new(),
             connections,
             packets: Packets::all(model),
+            ranks: Vec::new(),
+            rails: Vec::new(),
             tables: Vec::new(),
             profiles: Vec::new(),
             joined: Vec::new(),
@@ -140,12 +147,20 @@ impl Report {
                 called: model.called.clone(),
                 served: model.served.clone(),
                 nodes,
+                slowdowns: Vec::new(),
                 settled,
                 saw_traffic: model.saw_traffic(),
             },
-        };
-        link_hosts(std::slice::from_mut(&mut report));
-        report
+        }
+    }
+
+    /// Diagnoses the host by itself. `slowdowns` are those that its earlier reports have had.
+    pub(crate) fn conclude(&mut self, slowdowns: &mut Vec<Node>) {
+        let reports = std::slice::from_mut(self);
+        let found = find_slowdowns(reports).into_iter();
+        speed::remember(slowdowns, found.map(|(_, node)| node));
+        reports[0].observed.slowdowns.clone_from(slowdowns);
+        link_hosts(reports);
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -176,7 +191,8 @@ impl Report {
             return Vec::new();
         }
         let topology = Topology::new(vec![self.recorded()]);
-        let nodes = self.observed.nodes.iter().map(|node| (0, node.clone()));
+        let nodes = self.observed.nodes.iter().chain(&self.observed.slowdowns);
+        let nodes = nodes.map(|node| (0, node.clone()));
         let rendered = diagnosis::render(
             &topology,
             diagnosis::incidents(&topology, &Calls::default(), nodes),
@@ -265,6 +281,30 @@ fn join_rpcs(reports: &mut [Report]) -> Calls {
     calls
 }
 
+/// Tells each rank its job, and returns the nodes of those that are slow, each with its host.
+fn find_slowdowns(reports: &mut [Report]) -> Vec<(usize, Node)> {
+    if reports
+        .iter()
+        .all(|own| own.ranks.is_empty() && own.observed.nodes.is_empty())
+    {
+        return Vec::new();
+    }
+    let topology = Topology::new(reports.iter().map(Report::recorded).collect());
+    let views = reports.iter().map(|own| speed::View {
+        ranks: &own.ranks,
+        rails: &own.rails,
+        profiles: &own.profiles,
+        nodes: &own.observed.nodes,
+    });
+    let found = speed::examine(&topology, &Vec::from_iter(views));
+    for (number, (name, members)) in (1..).zip(found.jobs) {
+        for (host, index) in members {
+            reports[host].ranks[index].job = (number, name.clone());
+        }
+    }
+    found.nodes
+}
+
 /// Diagnoses the hosts together, and gives each its part of the findings. If a job stands still
 /// across them, this returns who waits for whom.
 pub fn link_hosts(reports: &mut [Report]) -> Option<Hang> {
@@ -274,8 +314,19 @@ pub fn link_hosts(reports: &mut [Report]) -> Option<Hang> {
     } else {
         Calls::default()
     };
+    let slowdowns = match &mut *reports {
+        [alone] => Vec::from_iter(
+            alone
+                .observed
+                .slowdowns
+                .iter()
+                .map(|node| (0, node.clone())),
+        ),
+        reports => find_slowdowns(reports),
+    };
     let hosts = || reports.iter().map(|report| &report.observed).enumerate();
-    if !is_fleet && hosts().all(|(_, own)| own.nodes.is_empty() && own.settled.is_empty()) {
+    let is_quiet = |own: &Observed| own.nodes.is_empty() && own.settled.is_empty();
+    if !is_fleet && slowdowns.is_empty() && hosts().all(|(_, own)| is_quiet(own)) {
         return None;
     }
     let topology = Topology::new(reports.iter().map(Report::recorded).collect());
@@ -287,7 +338,13 @@ pub fn link_hosts(reports: &mut [Report]) -> Option<Hang> {
     };
     let nodes =
         hosts().flat_map(|(host, own)| own.nodes.iter().map(move |node| (host, node.clone())));
-    let mut incidents = diagnosis::incidents(&topology, &calls, nodes.chain(job.nodes));
+    let waiting = Vec::from_iter(
+        slowdowns
+            .iter()
+            .flat_map(|(_, node)| speed::waiting_hosts(node)),
+    );
+    let nodes = nodes.chain(job.nodes).chain(slowdowns);
+    let mut incidents = diagnosis::incidents(&topology, &calls, nodes);
     incidents.extend(hosts().flat_map(|(host, own)| {
         own.settled
             .iter()
@@ -314,6 +371,13 @@ pub fn link_hosts(reports: &mut [Report]) -> Option<Hang> {
         caveats.entry(host).or_insert_with(|| {
             format!("An incident points at {name}, though its own recording shows no fault.")
         });
+    }
+    for host in waiting
+        .into_iter()
+        .filter(|&host| reports[host].findings.is_empty())
+    {
+        let caveat = || "Its part of a job waits for a slow rank or link elsewhere.".into();
+        caveats.entry(host).or_insert_with(caveat);
     }
     for (host, caveat) in caveats {
         let Report { coverage, end, .. } = &mut reports[host];

@@ -15,6 +15,7 @@ mod namespaces;
 pub mod netlink;
 pub mod network;
 mod notices;
+mod qdiscs;
 pub mod rds;
 pub mod routes;
 pub mod sample;

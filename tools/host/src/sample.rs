@@ -100,6 +100,12 @@ pub struct Sample {
     /// The same by direction, and with the bytes.
     #[serde(skip_serializing_if = "is_default")]
     pub carried: BTreeMap<String, Carried>,
+    /// The queues of the interfaces under the software devices among those.
+    #[serde(skip_serializing_if = "is_default")]
+    pub backlogs: BTreeMap<String, Backlog>,
+    /// Where the time of the traced processes has gone since the last sample.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turns: Vec<Turns>,
     /// The events that the ring buffer has lost since tracing began.
     #[serde(skip_serializing_if = "is_default")]
     pub lost: u64,
@@ -172,6 +178,26 @@ pub struct Carried {
     pub packets: [u64; 2],
     #[serde(skip_serializing_if = "is_default")]
     pub bytes: [u64; 2],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Backlog {
+    /// Whether packets were waiting for their turn on the link.
+    pub is_full: bool,
+    /// Those of any protocol that the interface has sent since the last sample.
+    pub packets: u64,
+}
+
+/// A stretch of a traced process's time, which ended `age_ns` before the sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turns {
+    pub pid: u32,
+    pub age_ns: u64,
+    /// How long it computed, polled until it went on by itself, waited for a message, and waited for
+    /// the completion of its own sends.
+    pub ns: [u64; 4],
 }
 
 /// A stretch of time, and the packets that a device sent and received in it.

@@ -7,6 +7,7 @@ use crate::devices::{Budget, Watcher};
 use crate::kernel::{thread_time, Linux};
 use crate::network::{self, Network};
 use crate::notices::{Notice, Notices};
+use crate::qdiscs::Qdiscs;
 use crate::sample::{self, Sample};
 use crate::{inventory, routes};
 use std::io;
@@ -29,6 +30,7 @@ pub trait Probe: Send {
 pub struct Sampler {
     probes: Vec<Box<dyn Probe>>,
     devices: Watcher,
+    qdiscs: Qdiscs,
     /// The routes, and when they were read.
     routes: (Vec<routes::Route>, u64),
     /// Whether they may have changed since.
@@ -45,6 +47,7 @@ impl Sampler {
         Self {
             probes,
             devices: Watcher::new(Arc::<Linux>::default(), budget),
+            qdiscs: Qdiscs::default(),
             routes: Default::default(),
             are_routes_stale: false,
             tcp_due: 0,
@@ -72,6 +75,7 @@ impl Sampler {
         for probe in &mut self.probes {
             looks.push((probe.subject(), probe.look(now, whole, &mut sample)));
         }
+        self.qdiscs.look(now, &mut sample);
         self.look_at_routes(now, whole, &mut sample);
         self.look_at_tcp(now, &mut sample);
         for (what, outcome) in looks {

@@ -9,7 +9,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::os::fd::AsRawFd;
 
 /// What bindgen made of the kernel's headers, which has their names and more than is used.
-#[allow(dead_code, non_camel_case_types, non_upper_case_globals, clippy::all)]
+#[allow(dead_code, nonstandard_style, clippy::all)]
 pub mod uapi {
     include!("sys/uapi.rs");
 }
@@ -47,6 +47,7 @@ plain!(
     libc::sockaddr_in6
 );
 plain!(uapi::ieee_pfc);
+plain!(uapi::tcmsg, uapi::tc_stats, uapi::tc_netem_rate);
 plain!(uapi::rds_info_message, uapi::rds_info_connection);
 plain!(uapi::rds6_info_message, uapi::rds6_info_connection);
 plain!(uapi::rds6_info_socket, uapi::rds_info_counter);

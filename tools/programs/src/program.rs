@@ -7,8 +7,10 @@ use crate::history;
 use crate::inventory::Inventory;
 use crate::process::Process;
 use crate::sums::{Round, Sums};
+use rdma_trace_host::sample::Turns;
 use rdma_trace_verbs::events::Call;
 use rdma_trace_verbs::events::{CallErr, Event, QpCreate, QpDestroy, QpModify, QpPath};
+use rdma_trace_verbs::now;
 use rdma_trace_verbs::ring::{Cursor, Entry, Owner, RingFile, LANES};
 use std::collections::BTreeSet;
 use std::mem::offset_of;
@@ -77,6 +79,8 @@ pub struct Program {
     pub lanes: Vec<Lane>,
     /// None if the reader takes no sums.
     pub sums: Option<Sums>,
+    /// When it was found, and what its clock had counted at the last sample since then.
+    clock: (u64, Option<[u64; 4]>),
     devices: Vec<Option<(Vec<u8>, Device)>>,
     pub threads: BTreeSet<u32>,
     /// Whether its past was left out, and nothing of it has been read since.
@@ -117,6 +121,7 @@ impl Program {
             offset: clock_offset.saturating_sub(owner.clock_offset),
             lanes: (0..=LANES).map(lane).collect(),
             sums: None,
+            clock: (now(), None),
             devices: Vec::new(),
             threads: BTreeSet::new(),
             skipped: false,
@@ -197,6 +202,21 @@ impl Program {
         entries.sort_by_key(|entry| entry.time);
         self.lanes[0].recalled = history::outstanding(&entries, whole_since);
         self.lanes[0].recalled.reverse();
+    }
+
+    /// Where its time has gone since the last call. A turn that began before it was found is left
+    /// out, as its polls may have gone unseen.
+    pub fn turns(&mut self) -> Option<Turns> {
+        let (end, spent) = self.file.ring().clock().read();
+        let (end, now) = (self.time(end), now());
+        (end > self.clock.0).then_some(())?;
+        let before = self.clock.1.replace(spent).filter(|old| *old != spent)?;
+        let watched = now - self.clock.0;
+        Some(Turns {
+            pid: self.process.pid,
+            age_ns: now.saturating_sub(end),
+            ns: std::array::from_fn(|way| spent[way].saturating_sub(before[way]).min(watched)),
+        })
     }
 
     /// One of its times, on our clock.

@@ -14,8 +14,8 @@ use crate::program::{Outcome, Program};
 use crate::sums::Sums;
 use crate::{shares, Found};
 use anyhow::Result;
-use rdma_trace_host::sample::Sample;
-use rdma_trace_verbs::events::{Event, Lost, ALL_FORMATS, WORK};
+use rdma_trace_host::sample::{Sample, Turns};
+use rdma_trace_verbs::events::{CqWait, Event, Lost, ALL_FORMATS, WORK};
 use rdma_trace_verbs::ring::{self, SUMS, UNSUMMED};
 use rdma_trace_verbs::{clock_offset, now};
 use rustix::process::geteuid;
@@ -259,6 +259,13 @@ impl Reader {
             .iter()
             .filter(|own| own.open_calls > 0 && own.file.has_writer());
         waiting.map(|own| (own.process.pid, own.comm()))
+    }
+
+    /// Where each program's time has gone since the last call. Its clock needs these events.
+    pub fn turns(&mut self) -> impl Iterator<Item = Turns> + '_ {
+        let is_timed = self.wanted & (WORK | CqWait::BIT) == WORK | CqWait::BIT;
+        let timed = self.programs.iter_mut().filter(move |_| is_timed);
+        timed.filter_map(Program::turns)
     }
 
     /// Whether the ring of this process is being read.

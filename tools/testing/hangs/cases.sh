@@ -38,24 +38,12 @@ perftest() {
 	wait_for 30 has_moved 1 $((before + 200))
 }
 
-# mpi_ring SECONDS: Open MPI over UCX, with a rank on each node. UCX's check of a datagram's GID fails on rxe.
+# mpi_ring SECONDS
 mpi_ring() {
 	HOSTS=(1 2 3 4) VICTIM=3
-	local launcher n ranks=()
-	for n in "${HOSTS[@]}"; do
-		entry_to "$n"
-		echo "exec ${ENTER[*]@Q} $SHARE/ring 4096 $1" >"rank$((n - 1))"
-	done
-	is_shared || export PMIX_MCA_ptl_base_if_include=node1 PMIX_MCA_ptl_base_remote_connections=1 \
-		PRTE_MCA_pmix_server_remote_connections=1
-	: >job.out
-	# shellcheck disable=SC2016 # for each rank's shell, as mpirun crashes if given a command for each
-	UCX_TLS=rc_verbs,ud_verbs,self UCX_UD_ETH_DGID_CHECK=n mpirun --allow-run-as-root --oversubscribe \
-		--bind-to none --mca mpi_yield_when_idle 1 --mca pml ucx --mca pml_ucx_tls any \
-		--mca pml_ucx_devices any --mca btl self -np 4 sh -c '. "./rank$OMPI_COMM_WORLD_RANK"' >job.out 2>&1 </dev/null &
-	launcher=$!
-	defer kill -KILL "$launcher"
-	has_begun() { (($(grep -c '^rank' job.out) == 4)) || { kill -0 "$launcher" && return 1; } || fail "$(head -n 5 job.out)"; }
+	local ranks=()
+	mpi_run 4 "$SHARE/ring" 4096 "$1"
+	has_begun() { (($(grep -c '^rank' job.out) == 4)) || { kill -0 "$LAUNCHER" && return 1; } || fail "$(head -n 5 job.out)"; }
 	wait_for 120 has_begun
 	mapfile -t ranks < <(awk '/^rank/ { print $2, $4 }' job.out | sort | cut -d ' ' -f 2)
 	defer kill -KILL "${ranks[@]}"
@@ -63,7 +51,7 @@ mpi_ring() {
 	PID=${ranks[VICTIM - 1]}
 	sleep 2
 	# A launcher that notices a rank's death ends the job, which then does not hang.
-	kill -STOP "$launcher"
+	kill -STOP "$LAUNCHER"
 }
 
 fault_none() { :; }
@@ -89,22 +77,6 @@ fault_inwards() { drop "port$VICTIM" 0 router; }
 fault_outwards() { drop "eth$VICTIM" 0 on "$VICTIM"; }
 fault_large() { drop "port$VICTIM" 0x400 router; }
 
-# record_hosts DIR: the guest has one name, so it takes each node's in turn.
-record_hosts() {
-	local n recorders=()
-	for n in "${HOSTS[@]}"; do
-		hostname "node$n"
-		: >"record$n.err"
-		entry_to "$n"
-		"${ENTER[@]}" rdma-trace record -o "$1/" 2>"record$n.err" &
-		recorders+=($!)
-		wait_for 60 grep -q 'recording to' "record$n.err"
-	done
-	sleep 3
-	kill -INT "${recorders[@]}"
-	wait "${recorders[@]}"
-}
-
 # What the first finding must say of each fault.
 answer() {
 	local node=node$VICTIM
@@ -126,7 +98,9 @@ suffer() {
 	"fault_$fault"
 	sleep 1
 	rm -rf "$directory"
-	record_hosts "$directory"
+	start_recorders "$directory" "${HOSTS[@]}"
+	sleep 3
+	stop_recorders
 	rdma-trace report --json "$directory" >report.json
 	jq -r 'select(.type == "finding" or .type == "note").summary' report.json | sed -n 1p | tee said
 	if [[ $fault == none ]]; then

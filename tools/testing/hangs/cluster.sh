@@ -78,3 +78,43 @@ cluster() {
 		add_node "$n"
 	done
 }
+
+# mpi_run COUNT COMMAND...: Open MPI over UCX, as $LAUNCHER, with a rank on each of the first nodes. It prints to
+# job.out. UCX's check of a datagram's GID fails on rxe.
+mpi_run() {
+	local n
+	for ((n = 1; n <= $1; n++)); do
+		entry_to "$n"
+		echo "exec ${ENTER[*]@Q} ${*:2}" >"rank$((n - 1))"
+	done
+	is_shared || export PMIX_MCA_ptl_base_if_include=node1 PMIX_MCA_ptl_base_remote_connections=1 \
+		PRTE_MCA_pmix_server_remote_connections=1
+	: >job.out
+	# shellcheck disable=SC2016 # for each rank's shell, as mpirun crashes if given a command for each
+	UCX_TLS=rc_verbs,ud_verbs,self UCX_UD_ETH_DGID_CHECK=n mpirun --allow-run-as-root --oversubscribe \
+		--bind-to none --mca mpi_yield_when_idle 1 --mca pml ucx --mca pml_ucx_tls any \
+		--mca pml_ucx_devices any --mca btl self -np "$1" sh -c '. "./rank$OMPI_COMM_WORLD_RANK"' >job.out 2>&1 </dev/null &
+	LAUNCHER=$!
+	defer kill -KILL "$LAUNCHER"
+}
+
+# start_recorders DIR NODE...: the guest has one name, so each recorder gets a namespace for its node's.
+start_recorders() {
+	local n
+	RECORDERS=()
+	for n in "${@:2}"; do
+		: >"record$n.err"
+		entry_to "$n"
+		# shellcheck disable=SC2016 # for the node's shell
+		"${ENTER[@]}" unshare --uts sh -c 'hostname "$0" && exec rdma-trace record -o "$1/"' "node$n" "$1" 2>"record$n.err" &
+		RECORDERS+=($!)
+	done
+	for n in "${@:2}"; do
+		wait_for 60 grep -q 'recording to' "record$n.err"
+	done
+}
+
+stop_recorders() {
+	kill -INT "${RECORDERS[@]}"
+	wait "${RECORDERS[@]}"
+}

@@ -75,5 +75,5 @@ macro_rules! objects {
 
 objects!(
     ibv_context => device, ibv_pd => context, ibv_qp => context, ibv_mr => context,
-    ibv_ah => context, ibv_cq => context, ibv_srq => context
+    ibv_ah => context, ibv_cq => context, ibv_srq => context, ibv_comp_channel => context
 );

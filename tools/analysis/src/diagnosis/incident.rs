@@ -344,7 +344,10 @@ impl Incident {
 
     /// The least for the incident that did most harm: to most hosts, and then to most connections.
     pub(super) fn harm(&self) -> impl Ord {
-        let is_job = matches!(self.entries[0].node.extent, Extent::Job(_));
+        let is_job = matches!(
+            self.entries[0].node.extent,
+            Extent::Job(_) | Extent::Ranks(..)
+        );
         let harmed: u64 = self.entries.iter().map(|entry| 1 + entry.alike).sum();
         (
             self.severity,

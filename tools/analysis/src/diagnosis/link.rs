@@ -111,18 +111,6 @@ impl<'a> Placed<'a> {
         Element::Twins(*host, node.cause.reason().name, link.pid, to)
     }
 
-    /// Its processes: its own, and that at its other end.
-    fn processes(&self) -> impl Iterator<Item = (usize, u32)> + '_ {
-        let Position {
-            host,
-            link,
-            far_end,
-            ..
-        } = &self.position;
-        let ends = [Some((*host, link)), *far_end].into_iter().flatten();
-        ends.filter_map(|(host, link)| Some((host, link.pid?)))
-    }
-
     /// Those at both of its ends.
     pub fn devices(&self) -> impl Iterator<Item = At> + '_ {
         self.position
@@ -196,10 +184,7 @@ impl<'a> Placed<'a> {
                 .iter()
                 .map(|(host, upper)| Element::Connection(*host, upper.id)),
         );
-        under.extend(
-            self.processes()
-                .map(|(host, pid)| Element::Process(host, pid)),
-        );
+        under.extend((self.position.processes()).map(|(host, pid)| Element::Process(host, pid)));
         under.extend(
             link.pid
                 .filter(|_| is_sign)
@@ -227,8 +212,16 @@ impl<'a> Placed<'a> {
         }
         let unaddressed = self.between_equals().filter(|_| link.to.is_none());
         under.extend(unaddressed.map(|service| Element::Senders(service, host)));
-        if let Extent::Over(ids) = &self.node.extent {
-            under.extend(ids.iter().map(|&id| Element::Connection(host, id)));
+        match &self.node.extent {
+            // Where its own place is known, a fault elsewhere in the job is another incident.
+            Extent::Ranks(ranks, _) if self.node.place.is_vague() => {
+                let devices = ranks.iter().flat_map(|&rank| topology.devices_of(rank));
+                under.extend(devices.map(Element::Device));
+            }
+            Extent::Over(ids) | Extent::Ranks(_, ids) => {
+                under.extend(ids.iter().map(|&id| Element::Connection(host, id)))
+            }
+            _ => {}
         }
         if (link.kind == Kind::DEVICE || matches!(self.node.extent, Extent::Echo))
             && depth < Depth::Change
@@ -288,7 +281,7 @@ impl<'a> Placed<'a> {
             }
         }
         match (&node.extent, role.reach) {
-            (Extent::Job(job), _) => {
+            (Extent::Job(job) | Extent::Ranks(job, _), _) => {
                 reached.extend(job.iter().map(|&(host, pid)| Element::Process(host, pid)))
             }
             (Extent::Over(ids), _) => {
@@ -309,10 +302,8 @@ impl<'a> Placed<'a> {
             _ => {}
         }
         if node.severity != Severity::Note || role.is_deliberate {
-            reached.extend(
-                self.processes()
-                    .map(|(host, pid)| Element::SignsOf(host, pid)),
-            );
+            reached
+                .extend((self.position.processes()).map(|(host, pid)| Element::SignsOf(host, pid)));
             reached.extend(self.devices().map(Element::Counters));
             // An error in an answer, or a full queue, makes no device retransmit.
             if link.kind.is_qp()

@@ -18,6 +18,7 @@ mod node;
 pub(crate) mod paths;
 pub(crate) mod rpcs;
 mod shared;
+pub(crate) mod speed;
 pub(crate) mod statuses;
 mod victims;
 pub(crate) mod waits;
@@ -46,6 +47,7 @@ pub(crate) fn reasons() -> impl Iterator<Item = &'static Reason> {
         node::REASONS,
         paths::REASONS,
         shared::REASONS,
+        speed::REASONS,
         statuses::REASONS,
         waits::REASONS,
     ];

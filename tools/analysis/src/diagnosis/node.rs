@@ -56,6 +56,8 @@ pub(crate) enum Extent {
     Gids(Vec<(u32, Address)>, u64),
     /// The processes of a job, each on its host.
     Job(Vec<(usize, u32)>),
+    /// It slows these processes, each on its host, and rests on these connections of its own host.
+    Ranks(Vec<(usize, u32)>, Vec<u64>),
     /// It rests on these connections of its host, by their ids, and reaches them.
     Over(Vec<u64>),
     /// Like a counter, it may be a by-product of any trouble on its devices.

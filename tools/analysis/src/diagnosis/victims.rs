@@ -2,6 +2,7 @@
 
 //! Who waits because of an incident.
 
+use crate::model::Owner;
 use crate::units::{count, duration};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -44,6 +45,13 @@ pub(crate) fn job_of(cgroup: &str) -> Option<String> {
         (_, Some(id), None) => format!("container {}", &id[..SHORT_ID]),
         _ => format!("cgroup {}", parts().next()?),
     })
+}
+
+/// The name of a process's batch job, pod or container.
+pub(crate) fn scheduled_job(owner: &Owner) -> Option<String> {
+    let named = |kind: &str, name: &str| (!name.is_empty()).then(|| format!("{kind} {name}"));
+    (named("Slurm job", &owner.slurm_job).or_else(|| named("pod", &owner.pod)))
+        .or_else(|| job_of(&owner.cgroup).filter(|job| !job.starts_with("cgroup ")))
 }
 
 impl Victim {

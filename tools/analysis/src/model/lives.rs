@@ -15,6 +15,8 @@ pub struct Traffic {
     pub ops: u64,
     pub receives: u64,
     pub bytes: u64,
+    /// The part of the bytes that came with the receives.
+    pub received_bytes: u64,
     pub errors: u64,
     /// Requests that were abandoned because of an earlier error or a close.
     pub flushes: u64,
@@ -31,6 +33,7 @@ impl Traffic {
         self.ops += other.ops;
         self.receives += other.receives;
         self.bytes = self.bytes.saturating_add(other.bytes);
+        self.received_bytes = self.received_bytes.saturating_add(other.received_bytes);
         self.errors += other.errors;
         self.flushes += other.flushes;
         self.latency.add(&other.latency);

@@ -34,6 +34,13 @@ pub(crate) struct Owner {
     pub wchan: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub cgroup: String,
+    /// What its environment says of it: its number in its job, and the job's names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u32>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub slurm_job: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub pod: String,
     /// The first sample that showed this activity.
     #[serde(skip)]
     pub since: u64,

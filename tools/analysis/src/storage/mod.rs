@@ -12,7 +12,7 @@ mod shares;
 mod sums;
 pub(crate) mod tasks;
 
-pub(crate) use pace::Pace;
+pub(crate) use pace::{Pace, SLOW};
 pub use profile::{Group, Profile, Slowest};
 pub(crate) use profile::{Name, Profiler, Request, PROFILE};
 pub(crate) use rises::{Rises, Row};

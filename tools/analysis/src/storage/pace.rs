@@ -12,7 +12,7 @@ use crate::units::{self, MILLISECOND, SECOND};
 
 const WINDOW: u64 = SECOND / 2;
 /// The mean latency and the mean gap from which a window is slow. Each byte adds to both.
-pub(super) const SLOW: (u64, u64) = (100 * MILLISECOND, 10 * MILLISECOND);
+pub(crate) const SLOW: (u64, u64) = (100 * MILLISECOND, 10 * MILLISECOND);
 /// A window is slow too if both are this many times what they were, and the latency is this much.
 const CHANGE: (u64, u64) = (10, 50 * MILLISECOND);
 /// The fewest requests that a norm is taken from, and how long it holds.

@@ -30,6 +30,7 @@ subsystems! {
     setup,
     device,
     process,
+    jobs,
     log,
     blocked,
 }

@@ -7,7 +7,7 @@ mod host;
 
 pub(crate) use host::{Host, Link};
 
-use crate::model::{Address, Connection, Kind};
+use crate::model::{Address, Channel, Connection, Kind, Rank};
 use crate::units::SECOND;
 use foldhash::HashMap;
 use std::cmp::Reverse;
@@ -76,7 +76,24 @@ pub(crate) struct Position<'a> {
     pub carried: Vec<End<'a>>,
 }
 
+/// Where a queue pair leads.
+#[derive(Default)]
+pub(crate) struct Way<'a> {
+    pub far_end: Option<End<'a>>,
+    /// The devices at both ends.
+    pub near: Option<At>,
+    pub far: Option<At>,
+}
+
 impl Position<'_> {
+    /// Its own, and that at its other end.
+    pub fn processes(&self) -> impl Iterator<Item = (usize, u32)> + '_ {
+        let ends = [Some((self.host, &self.link)), self.far_end]
+            .into_iter()
+            .flatten();
+        ends.filter_map(|(host, link)| Some((host, link.pid?)))
+    }
+
     pub fn far_host(&self) -> Option<usize> {
         match self.far_site? {
             Site::Host(host) => Some(host),
@@ -303,6 +320,45 @@ impl<'a> Topology<'a> {
                 .chain(below.filter_map(|way| way.1))
                 .collect(),
         )
+    }
+
+    /// The devices of a process's queue pairs.
+    pub fn devices_of(&self, (host, pid): (usize, u32)) -> impl Iterator<Item = At> + 'a {
+        let devices = self.hosts[host].host.devices_of.get(&pid);
+        devices
+            .into_iter()
+            .flatten()
+            .map(move |&device| (host, device))
+    }
+
+    fn link_of(&self, host: usize, channel: &Channel) -> Option<&'a Link> {
+        let mut lives = self.hosts[host].host.numbered(Some(channel.qpn)).iter();
+        lives.find(|link| link.id == channel.id)
+    }
+
+    pub fn way_of(&self, host: usize, channel: &Channel) -> Way<'a> {
+        self.link_of(host, channel)
+            .map_or_else(Way::default, |link| {
+                let far_end = self.far_end((host, link));
+                Way {
+                    far_end,
+                    near: link.device.map(|device| (host, device)),
+                    far: self.far_devices((host, link), far_end).pop(),
+                }
+            })
+    }
+
+    pub fn connection(&self, host: usize, channel: &Channel, rank: &Rank) -> Connection {
+        let whole = self
+            .link_of(host, channel)
+            .and_then(|link| link.whole.as_deref());
+        whole.cloned().unwrap_or_else(|| Connection {
+            id: channel.id,
+            peer: channel.to.map(Address::plain),
+            owner: Some(rank.process.name.clone()),
+            pid: rank.process.pid,
+            ..Connection::qp(Kind::USER_QP, &channel.device, channel.qpn)
+        })
     }
 
     pub fn site(&self, host: usize, to: Address) -> Site {

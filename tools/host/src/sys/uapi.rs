@@ -33,6 +33,7 @@ pub const RDMA_NLA_F_MANDATORY: u32 = 8192;
 pub const RDMA_NLA_TYPE_MASK: i32 = -57345;
 pub type __u8 = ::core::ffi::c_uchar;
 pub type __u16 = ::core::ffi::c_ushort;
+pub type __s32 = ::core::ffi::c_int;
 pub type __u32 = ::core::ffi::c_uint;
 pub type __u64 = ::core::ffi::c_ulonglong;
 pub type __be16 = __u16;
@@ -275,6 +276,52 @@ pub const __ETHTOOL_MSG_USER_CNT: ::core::ffi::c_uint = 46;
 pub const ETHTOOL_MSG_USER_MAX: ::core::ffi::c_uint = 45;
 #[repr(C)]
 #[derive(Copy, Clone)]
+pub struct tc_stats {
+    pub bytes: __u64,
+    pub packets: __u32,
+    pub drops: __u32,
+    pub overlimits: __u32,
+    pub bps: __u32,
+    pub pps: __u32,
+    pub qlen: __u32,
+    pub backlog: __u32,
+}
+pub const TCA_NETEM_UNSPEC: ::core::ffi::c_uint = 0;
+pub const TCA_NETEM_CORR: ::core::ffi::c_uint = 1;
+pub const TCA_NETEM_DELAY_DIST: ::core::ffi::c_uint = 2;
+pub const TCA_NETEM_REORDER: ::core::ffi::c_uint = 3;
+pub const TCA_NETEM_CORRUPT: ::core::ffi::c_uint = 4;
+pub const TCA_NETEM_LOSS: ::core::ffi::c_uint = 5;
+pub const TCA_NETEM_RATE: ::core::ffi::c_uint = 6;
+pub const TCA_NETEM_ECN: ::core::ffi::c_uint = 7;
+pub const TCA_NETEM_RATE64: ::core::ffi::c_uint = 8;
+pub const TCA_NETEM_PAD: ::core::ffi::c_uint = 9;
+pub const TCA_NETEM_LATENCY64: ::core::ffi::c_uint = 10;
+pub const TCA_NETEM_JITTER64: ::core::ffi::c_uint = 11;
+pub const TCA_NETEM_SLOT: ::core::ffi::c_uint = 12;
+pub const TCA_NETEM_SLOT_DIST: ::core::ffi::c_uint = 13;
+pub const TCA_NETEM_PRNG_SEED: ::core::ffi::c_uint = 14;
+pub const __TCA_NETEM_MAX: ::core::ffi::c_uint = 15;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct tc_netem_qopt {
+    pub latency: __u32,
+    pub limit: __u32,
+    pub loss: __u32,
+    pub gap: __u32,
+    pub duplicate: __u32,
+    pub jitter: __u32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct tc_netem_rate {
+    pub rate: __u32,
+    pub packet_overhead: __s32,
+    pub cell_size: __u32,
+    pub cell_overhead: __s32,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
 pub struct in6_addr {
     pub in6_u: in6_addr__bindgen_ty_1,
 }
@@ -367,6 +414,35 @@ pub struct rds6_info_socket {
     pub rcvbuf: __u32,
     pub inum: __u64,
 }
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct tcmsg {
+    pub tcm_family: ::core::ffi::c_uchar,
+    pub tcm__pad1: ::core::ffi::c_uchar,
+    pub tcm__pad2: ::core::ffi::c_ushort,
+    pub tcm_ifindex: ::core::ffi::c_int,
+    pub tcm_handle: __u32,
+    pub tcm_parent: __u32,
+    pub tcm_info: __u32,
+}
+pub const TCA_UNSPEC: ::core::ffi::c_uint = 0;
+pub const TCA_KIND: ::core::ffi::c_uint = 1;
+pub const TCA_OPTIONS: ::core::ffi::c_uint = 2;
+pub const TCA_STATS: ::core::ffi::c_uint = 3;
+pub const TCA_XSTATS: ::core::ffi::c_uint = 4;
+pub const TCA_RATE: ::core::ffi::c_uint = 5;
+pub const TCA_FCNT: ::core::ffi::c_uint = 6;
+pub const TCA_STATS2: ::core::ffi::c_uint = 7;
+pub const TCA_STAB: ::core::ffi::c_uint = 8;
+pub const TCA_PAD: ::core::ffi::c_uint = 9;
+pub const TCA_DUMP_INVISIBLE: ::core::ffi::c_uint = 10;
+pub const TCA_CHAIN: ::core::ffi::c_uint = 11;
+pub const TCA_HW_OFFLOAD: ::core::ffi::c_uint = 12;
+pub const TCA_INGRESS_BLOCK: ::core::ffi::c_uint = 13;
+pub const TCA_EGRESS_BLOCK: ::core::ffi::c_uint = 14;
+pub const TCA_DUMP_FLAGS: ::core::ffi::c_uint = 15;
+pub const TCA_EXT_WARN_MSG: ::core::ffi::c_uint = 16;
+pub const __TCA_MAX: ::core::ffi::c_uint = 17;
 pub const RDMA_NL_IWCM: ::core::ffi::c_uint = 2;
 pub const RDMA_NL_RSVD: ::core::ffi::c_uint = 3;
 pub const RDMA_NL_LS: ::core::ffi::c_uint = 4;

@@ -340,6 +340,7 @@ impl Tracing {
             sample
                 .in_calls
                 .extend(programs.reader.in_calls().map(caller));
+            sample.turns.extend(programs.reader.turns());
             programs.sample(sample);
         }
     }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The symbols that the preloaded library interposes. All are on the control path.
+//! The symbols that the preloaded library interposes. All but `ibv_get_cq_event`, which
+//! makes a system call anyway, are on the control path.
 
 pub mod libc;
 mod objectless;
@@ -13,14 +14,15 @@ use crate::control::mr::{self, Region};
 use crate::control::qp::{created, created_ex, destroy};
 use crate::control::query::Context;
 use crate::control::{devices, error_of, exit, path, queues, teardown};
-use crate::events::AsyncEvent;
+use crate::events::{AsyncEvent, CqWait, Event};
 use crate::hooks::{adopt_context, create_cq};
 use crate::loader::glibc::Name;
 use crate::loader::Next;
 use crate::objects::Ah;
 use crate::sinks::{self, emit};
 use crate::sys::*;
-use crate::util::os::Errno;
+use crate::trace::await_event;
+use crate::util::os::{self, Errno};
 use crate::verbs::{device, Object};
 use std::ffi::{c_int, c_uint, c_void, CStr};
 use std::ptr::null_mut;
@@ -193,6 +195,16 @@ exports! {
         context: *mut ibv_context, event: *mut ibv_async_event
     ) -> c_int
     where real else -1 => got_event(context, event, real(context, event));
+
+    "libibverbs": fn ibv_get_cq_event(
+        channel: *mut ibv_comp_channel, cq: *mut *mut ibv_cq, tag: *mut *mut c_void
+    ) -> c_int
+    where real else -1 => {
+        if sinks::any(CqWait::BIT) && !channel.is_null() {
+            await_event(|| os::blocks((*channel).fd));
+        }
+        real(channel, cq, tag)
+    };
 
     "libmlx5": fn mlx5dv_open_device(device: *mut ibv_device, attr: *mut c_void) -> *mut ibv_context
     where real else null_mut() => opened(device, || real(device, attr));

@@ -11,6 +11,7 @@ use crate::util::os;
 use crate::util::table::Key;
 use crate::verbs::device;
 use std::ffi::c_int;
+use std::iter::once;
 use std::slice::from_ref;
 
 #[inline(always)]
@@ -67,6 +68,16 @@ unsafe fn note_poll(cq: *mut ibv_cq, is_empty: bool) {
     }
 }
 
+/// # Safety
+///
+/// As for [`identify`].
+#[inline(always)]
+unsafe fn note_completions(cq: *mut ibv_cq, now: u64, mut opcodes: impl Iterator<Item = u32>) {
+    let is_receive = |opcode| Kind::of(opcode) == Kind::Receive;
+    // SAFETY: The CQ is live.
+    unsafe { identify(cq) }.yielded(now, || opcodes.any(is_receive));
+}
+
 /// Gives the events of completions that a poll of `cq` has just returned.
 ///
 /// # Safety
@@ -77,6 +88,10 @@ unsafe fn report(cq: *mut ibv_cq, completions: &[ibv_wc], epoch: Option<u32>) {
     // SAFETY: The CQ is live, and keeps its context open.
     let (context, device) = unsafe { ((*cq).context, device((*cq).context)) };
     let poll = Poll::new(device, context as usize, cq as usize, epoch);
+    if let Some(now) = poll.time() {
+        // SAFETY: The CQ is live.
+        unsafe { note_completions(cq, now, completions.iter().map(|wc| wc.opcode)) };
+    }
     for wc in completions {
         poll.returned(&Completion {
             wr_id: wc.wr_id,
@@ -112,6 +127,8 @@ unsafe fn sum(cq: *mut ibv_cq, mut completions: &[ibv_wc]) {
     // SAFETY: The CQ is live, and keeps its context open.
     let (context, device) = unsafe { ((*cq).context, device((*cq).context)) };
     let now = os::now();
+    // SAFETY: The CQ is live.
+    unsafe { note_completions(cq, now, completions.iter().map(|wc| wc.opcode)) };
     while let [first, ..] = completions {
         let lqpn = first.qp_num;
         if let Some(counter) = Counter::new(device, Key(context as usize, lqpn), cq as usize, now) {
@@ -185,13 +202,17 @@ unsafe fn advanced(cq: *mut ibv_cq_ex, result: c_int) -> c_int {
             read(succeeded, (*cq).read_byte_len)
         });
         if succeeded && allow_sums() {
-            let qp = Key(context as usize, lqpn);
-            let counter = Counter::new(device(context), qp, cq as usize, os::now());
+            let (qp, now) = (Key(context as usize, lqpn), os::now());
+            note_completions(cq.cast(), now, once(opcode));
+            let counter = Counter::new(device(context), qp, cq as usize, now);
             if counter.is_some_and(|counter| counter.count((*cq).wr_id, opcode, byte_len)) {
                 return result;
             }
         }
         let poll = Poll::new(device(context), context as usize, cq as usize, epoch);
+        if let Some(now) = poll.time() {
+            note_completions(cq.cast(), now, once(opcode));
+        }
         let received = succeeded && Kind::of(opcode) == Kind::Receive;
         let sl = (*cq).read_sl.filter(|_| received);
         poll.returned(&Completion {

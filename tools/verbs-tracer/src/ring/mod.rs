@@ -11,6 +11,7 @@
 //! Neither side trusts the other. Everything here is an atomic integer, for which any value is
 //! valid, and the size comes from the file, whose seals keep it from changing.
 
+mod clock;
 mod file;
 mod flow;
 mod log;
@@ -21,6 +22,7 @@ mod tests;
 mod totals;
 mod write;
 
+pub use clock::{Clock, Ending};
 pub use file::{RingFile, LINK};
 pub use flow::{bucket_bounds, Flow, Tally, BUCKETS, NO_FLOW, SLOW};
 pub use log::{Found, Log, Request};
@@ -127,7 +129,10 @@ struct Header {
     /// How many flows, and requests for their logs, have been given out.
     flows: AtomicU64,
     requests: AtomicU64,
-    padding: [AtomicU64; 12],
+    padding: [AtomicU64; 4],
+    /// It is written often, so it has a cache line to itself.
+    clock: Clock,
+    rest_of_line: [AtomicU64; 2],
     /// The number of each lane's next slot.
     heads: [Padded; LANES],
     /// The devices' names. The first word of each is written last.

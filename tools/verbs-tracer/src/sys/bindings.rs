@@ -193,6 +193,7 @@ pub const F_OFD_GETLK: u32 = 36;
 pub const F_OFD_SETLK: u32 = 37;
 #[cfg(target_arch = "x86_64")]
 pub const O_NOFOLLOW: u32 = 131072;
+pub const F_GETFL: u32 = 3;
 pub const F_SETSIG: u32 = 10;
 pub const F_GETSIG: u32 = 11;
 pub const F_ADD_SEALS: u32 = 1033;

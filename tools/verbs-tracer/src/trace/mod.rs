@@ -14,4 +14,4 @@ pub use pace::Pace;
 pub use poll::{Completion, Kind, Poll};
 pub use post::{receives, sends, Posted, Request, SEND_EVENTS};
 pub use sums::{sum_plain_sends, sum_sends, Counter};
-pub use wait::{opener, remember_process, Cq};
+pub use wait::{await_event, opener, remember_process, Cq};

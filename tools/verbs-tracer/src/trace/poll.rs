@@ -107,6 +107,12 @@ impl<'a> Poll<'a> {
         }
     }
 
+    /// Its time, if that has been read.
+    #[inline(always)]
+    pub fn time(&self) -> Option<u64> {
+        self.join.map(|(_, now)| now)
+    }
+
     #[inline(always)]
     pub fn returned(&self, wc: &Completion) {
         let qp = || Qp::find(Key(self.context, wc.lqpn));

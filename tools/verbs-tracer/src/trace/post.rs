@@ -134,6 +134,7 @@ fn sends_to(
     post: impl FnOnce() -> Posted,
 ) -> i32 {
     let join = epoch.map(|epoch| (epoch, os::now()));
+    join.inspect(|&(_, now)| super::wait::note_post(now));
     let first = queue.map_or(0, |queue| queue.pending.number(requests.len()));
     requests.for_each_mut(|index, Request { event, ticket, .. }| {
         let signal_all = queue.is_some_and(|queue| queue.signal_all);

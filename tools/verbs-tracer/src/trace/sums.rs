@@ -8,6 +8,7 @@
 use super::join;
 use super::poll::Kind;
 use super::post::{refused, Posted, Request};
+use super::wait::note_post;
 use crate::events::PostSend;
 use crate::is_message;
 use crate::objects::{Qp, SendQueue};
@@ -55,6 +56,7 @@ pub fn sum_plain_sends(
     let sends = || (0..).zip(requests.iter().map(|request| &request.event));
     let queue = qp.queue()?;
     let log = queue.summed(device, now)?;
+    note_post(now);
     let position = log.reserve(requests.len() as u64)?;
     let first = queue.pending.number(requests.len());
     let is_signalled =

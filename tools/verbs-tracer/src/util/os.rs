@@ -56,6 +56,13 @@ pub fn uncancelled(work: impl FnOnce()) {
     unsafe { sys::pthread_setcancelstate(state, &mut state) };
 }
 
+/// Whether a read of this descriptor waits for data.
+pub fn blocks(fd: RawFd) -> bool {
+    let _errno = Errno::save();
+    // SAFETY: This command takes no argument, and only reads the descriptor's flags.
+    unsafe { sys::fcntl(fd, sys::F_GETFL as c_int) as u32 & sys::O_NONBLOCK == 0 }
+}
+
 /// Blocks all signals in this thread.
 pub fn block_signals() {
     let mut all = sys::sigset_t::default();

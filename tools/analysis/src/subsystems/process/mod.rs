@@ -2,9 +2,12 @@
 
 //! The programs that use RDMA: those that fail or are stopped.
 
+mod delays;
+mod environment;
 mod rules;
 mod sampler;
 
+pub(crate) use delays::{Delay, DELAYS};
 pub(crate) use rules::ProgramKilled;
 
 use super::verbs;

@@ -121,6 +121,7 @@ impl Life {
         self.messages.polled = (self.messages.polled.0 + count, now);
         self.recent.receives += count;
         self.recent.bytes = self.recent.bytes.saturating_add(bytes);
+        self.recent.received_bytes = self.recent.received_bytes.saturating_add(bytes);
     }
 }
 

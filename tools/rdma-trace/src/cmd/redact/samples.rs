@@ -27,7 +27,8 @@ enum Shape {
 
 const WAITING: Shape = Struct(&[("count age_ns at_least", Plain), ("request", Str(Term))]);
 const PROCESS: Shape = Struct(&[
-    ("pid tid processes since age_ns status signal", Plain),
+    ("pid tid processes since age_ns status signal rank", Plain),
+    ("slurm_job pod", Str(Name)),
     ("name comm", Str(Process)),
     ("activity wchan", Str(Term)),
     ("cgroup", Str(Path)),
@@ -98,6 +99,9 @@ const SAMPLE: Shape = Struct(&[
     ("counters", Rows(&[Name, Term])),
     ("psns", Map(Name, &Plain)),
     ("carried", Map(Name, &Struct(&[("packets bytes", Plain)]))),
+    ("backlogs", Map(Name, &Struct(&[("is_full packets", Plain)]))),
+    ("turns", Struct(&[("pid age_ns ns", Plain)])),
+    ("delays", Struct(&[("pid queued_ns throttled_ns blocked_ns faults", Plain), ("cgroup", Str(Path))])),
     ("tcp_peers", Str(Endpoint)),
     ("users", Rows(&[Name, Process])),
     ("network", Struct(&[

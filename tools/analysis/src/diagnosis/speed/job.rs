@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Which processes make up a job, and which of them are alike.
+
+use super::View;
+use crate::diagnosis::victims::scheduled_job;
+use crate::model::{Channel, Doings, Rank, Stretch};
+use crate::topology::{At, Site, Topology};
+use foldhash::fast::FixedState;
+use foldhash::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+/// A direction is part of a job's shape if it carries at least this share of its process's busiest.
+const HEAVY: f64 = 0.125;
+/// How far along the connections a process's surroundings are compared.
+const MAX_ROUNDS: usize = 16;
+/// The most slices into which a job's time is cut.
+const MAX_SLICES: u64 = 128;
+
+/// A queue pair, from the process that has it.
+#[derive(Clone)]
+pub(super) struct Edge<'a> {
+    pub channel: &'a Channel,
+    /// The index of the member at its other end, if that was recorded.
+    pub to: Option<usize>,
+    pub near: Option<At>,
+    pub far: Option<At>,
+    pub site: Option<Site>,
+}
+
+#[derive(Clone)]
+pub(super) struct Member<'a> {
+    /// Its host, and its index among that host's ranks.
+    pub at: At,
+    pub rank: &'a Rank,
+    pub edges: Vec<Edge<'a>>,
+    /// Those that have the same are alike: one program, with the same place among their peers.
+    pub class: u64,
+    pub offset: u64,
+}
+
+impl Member<'_> {
+    /// A stretch of the wall clock, on its own.
+    pub fn local(&self, (start, end): Stretch) -> Stretch {
+        (
+            start.saturating_sub(self.offset),
+            end.saturating_sub(self.offset),
+        )
+    }
+
+    pub fn during(&self, stretch: Stretch) -> Option<Doings> {
+        self.rank.during(self.local(stretch))
+    }
+
+    /// Its requests in a second, or if it is not traced its packets.
+    pub fn work(&self, doings: &Doings) -> f64 {
+        match self.rank.series.total[crate::model::amount::REQUESTS] > 0.0 {
+            true => doings.requests_per_s,
+            false => doings.packets_per_s,
+        }
+    }
+}
+
+/// How a job's data flows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    /// All of its processes are alike, as in a ring or an all-to-all.
+    Even,
+    /// They differ, but all answer each other, and none is the master of the rest.
+    Tree,
+    /// A pipeline, a master with workers, or several programs.
+    Uneven,
+    /// Pairs of processes that have only their program in common.
+    Pairs,
+}
+
+pub(super) struct Job<'a> {
+    pub members: Vec<Member<'a>>,
+    pub shape: Shape,
+    /// Its time on the wall clock, in order.
+    pub slices: Vec<Stretch>,
+}
+
+/// The bytes that a process has sent to a peer, and has got from it. A peer that was not recorded is
+/// told from others by its host, or else by the queue pair.
+type Peers = BTreeMap<Result<usize, Result<Site, u64>>, [f64; 2]>;
+
+fn peers(members: &[Member]) -> Vec<Peers> {
+    let mut all = vec![Peers::new(); members.len()];
+    for (index, member) in members.iter().enumerate() {
+        for edge in &member.edges {
+            let [sent, received, ..] = edge.channel.series.total;
+            let peer = edge.to.ok_or(edge.site.ok_or(edge.channel.id));
+            let own = all[index].entry(peer).or_default();
+            own[0] += sent;
+            // The target of a write does not see it.
+            match edge.to {
+                Some(to) => all[to].entry(Ok(index)).or_default()[1] += sent,
+                None => own[1] += received,
+            }
+        }
+    }
+    all
+}
+
+/// Each peer that matters, with whether each direction does.
+fn heavy(peers: &Peers) -> Vec<(Option<usize>, [bool; 2])> {
+    let most = peers.values().flatten().copied().fold(0.0, f64::max);
+    let each = (peers.iter()).map(|(peer, bytes)| (peer.ok(), bytes.map(|own| own > HEAVY * most)));
+    each.filter(|(_, ways)| *ways != [false; 2]).collect()
+}
+
+impl<'a> Job<'a> {
+    fn new(mut members: Vec<Member<'a>>) -> Self {
+        let peers = peers(&members);
+        let heavy = Vec::from_iter(peers.iter().map(heavy));
+        let hasher = FixedState::default();
+        let first = |(member, own): (&Member, &Vec<_>)| {
+            hasher.hash_one((&member.rank.owner.name, own.len().min(3)))
+        };
+        let mut classes = Vec::from_iter(members.iter().zip(&heavy).map(first));
+        let count = |classes: &[u64]| BTreeSet::from_iter(classes).len();
+        // Two processes stay alike for as long as their peers are.
+        for _ in 0..MAX_ROUNDS {
+            let refine = |(index, own): (usize, &Vec<(Option<usize>, [bool; 2])>)| {
+                let around = own
+                    .iter()
+                    .map(|(peer, ways)| (classes[peer.unwrap_or(index)], ways));
+                hasher.hash_one((classes[index], BTreeSet::from_iter(around)))
+            };
+            let finer = Vec::from_iter(heavy.iter().enumerate().map(refine));
+            if count(&finer) == count(&std::mem::replace(&mut classes, finer.clone())) {
+                break;
+            }
+        }
+        let is_one_program =
+            (members.iter()).all(|own| own.rank.owner.name == members[0].rank.owner.name);
+        let is_answered = |own: &Peers| {
+            let busiest = own
+                .values()
+                .max_by(|a, b| (a[0] + a[1]).total_cmp(&(b[0] + b[1])));
+            busiest.is_some_and(|[sent, received]| sent.min(*received) > 0.0)
+        };
+        let is_chain = heavy.iter().all(|own| {
+            let ways = [0, 1].map(|way| own.iter().filter(|(_, ways)| ways[way]).count());
+            ways[0] <= 1 && ways[1] <= 1
+        });
+        let is_star = heavy.iter().filter(|own| own.len() > 1).count() <= 1;
+        let shape = match count(&classes) {
+            1 => Shape::Even,
+            _ if is_one_program && peers.iter().all(is_answered) && !is_chain && !is_star => {
+                Shape::Tree
+            }
+            _ => Shape::Uneven,
+        };
+        (members.iter_mut().zip(classes)).for_each(|(member, class)| member.class = class);
+        Self {
+            slices: slices(&members),
+            members,
+            shape,
+        }
+    }
+
+    /// The jobs of one or two processes, taken together for each program that has several at one time.
+    pub fn pairs(jobs: &[Self]) -> Vec<Self> {
+        let mut programs = BTreeMap::<_, Vec<Member>>::new();
+        for job in jobs.iter().filter(|job| job.members.len() <= 2) {
+            let all = programs.entry(&job.members[0].rank.owner.name).or_default();
+            let first = all.len();
+            all.extend(job.members.iter().cloned());
+            let edges = all[first..].iter_mut().flat_map(|member| &mut member.edges);
+            edges.for_each(|edge| edge.to = edge.to.map(|to| first + to));
+        }
+        let several = programs.into_values().filter(|members| members.len() > 2);
+        let job = |members: Vec<_>| Self {
+            slices: slices(&members),
+            members,
+            shape: Shape::Pairs,
+        };
+        several.map(job).collect()
+    }
+
+    /// What its scheduler calls it, or else its program.
+    pub fn name(&self) -> String {
+        let owners = self.members.iter().map(|member| &member.rank.owner);
+        let first = owners.min_by_key(|owner| owner.rank.unwrap_or(u32::MAX));
+        first.map_or_else(String::new, |own| {
+            scheduled_job(own).unwrap_or(own.name.clone())
+        })
+    }
+
+    /// Whether each queue pair's other end was recorded too.
+    pub fn is_whole(&self) -> bool {
+        let mut edges = self.members.iter().flat_map(|member| &member.edges);
+        self.members.len() > 1 && edges.all(|edge| edge.to.is_some() || edge.site.is_none())
+    }
+}
+
+/// The slices follow the first member's columns, so that on one host none is split.
+fn slices(members: &[Member]) -> Vec<Stretch> {
+    let wall = |own: &Member, time: u64| time.saturating_add(own.offset);
+    let start = members
+        .iter()
+        .map(|own| wall(own, own.rank.watched.0))
+        .fold(u64::MAX, u64::min);
+    let end = members
+        .iter()
+        .map(|own| wall(own, own.rank.watched.1))
+        .fold(start, u64::max);
+    let finest = ((end - start) / MAX_SLICES).next_power_of_two();
+    let width = members
+        .iter()
+        .map(|own| own.rank.resolution())
+        .fold(finest, u64::max);
+    let start = start.saturating_sub(start.saturating_sub(members[0].offset) % width);
+    let starts = (0..(end - start).div_ceil(width)).map(|index| start + index * width);
+    starts
+        .map(|left| (left, left.saturating_add(width)))
+        .collect()
+}
+
+fn root(parents: &mut [usize], mut index: usize) -> usize {
+    while parents[index] != index {
+        parents[index] = parents[parents[index]];
+        index = parents[index];
+    }
+    index
+}
+
+/// Processes are of one job if a queue pair joins them, or if their scheduler says so.
+pub(super) fn all<'a>(topology: &Topology, views: &[View<'a>]) -> Vec<Job<'a>> {
+    let ranks = views.iter().enumerate().flat_map(|(host, view)| {
+        (view.ranks.iter().enumerate()).map(move |(index, rank)| ((host, index), rank))
+    });
+    let ranks = Vec::from_iter(ranks);
+    let by_pid = ranks.iter().enumerate();
+    let by_pid =
+        HashMap::from_iter(by_pid.map(|(index, (at, rank))| ((at.0, rank.owner.pid), index)));
+    let member = |&(at @ (host, _), rank): &(At, &'a Rank)| {
+        let edge = |channel: &'a Channel| {
+            let way = topology.way_of(host, channel);
+            let far_pid = way.far_end.and_then(|(host, link)| Some((host, link.pid?)));
+            Edge {
+                channel,
+                to: far_pid.and_then(|key| by_pid.get(&key).copied()),
+                near: way.near,
+                far: way.far,
+                site: channel.to.map(|to| topology.site(host, to)),
+            }
+        };
+        Member {
+            at,
+            rank,
+            edges: rank.channels.iter().map(edge).collect(),
+            class: 0,
+            offset: topology.hosts[host].offset,
+        }
+    };
+    let members = Vec::from_iter(ranks.iter().map(member));
+    let (mut parents, mut named) = (Vec::from_iter(0..members.len()), HashMap::default());
+    for (
+        index,
+        Member {
+            at, rank, edges, ..
+        },
+    ) in members.iter().enumerate()
+    {
+        // Where no peer can be told, ranks of one program are taken for one job.
+        let is_lone_rank = edges
+            .iter()
+            .all(|edge| edge.to.is_none() && edge.site.is_none());
+        let name = scheduled_job(&rank.owner)
+            .or((is_lone_rank && rank.number().is_some()).then(|| rank.owner.name.clone()));
+        let namesake = name.map(|name| *named.entry(name).or_insert(index));
+        let namesake = namesake.filter(|&other| topology.overlap(at.0, members[other].at.0));
+        for other in edges.iter().filter_map(|edge| edge.to).chain(namesake) {
+            let (a, b) = (root(&mut parents, index), root(&mut parents, other));
+            parents[a.max(b)] = a.min(b);
+        }
+    }
+    let (mut groups, mut places) = (BTreeMap::<_, Vec<Member>>::new(), Vec::new());
+    for (index, member) in members.into_iter().enumerate() {
+        let group = groups.entry(root(&mut parents, index)).or_default();
+        places.push(group.len());
+        group.push(member);
+    }
+    let edges = groups.values_mut().flatten().flat_map(|own| &mut own.edges);
+    edges.for_each(|edge| edge.to = edge.to.map(|to| places[to]));
+    groups.into_values().map(Job::new).collect()
+}

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Finds the port or the link whose transfers take longer than their like.
+
+use super::job::{Edge, Shape};
+use super::ranks::{Hold, EXCESS};
+use super::window::{quantile, Case};
+use crate::model::{amount, Stretch};
+use crate::storage::SLOW;
+use crate::topology::{At, Site};
+use crate::units::{MICROSECOND, SECOND};
+use std::collections::BTreeSet;
+
+/// A transfer is slow if it takes this many times as long as its like, or as it did.
+const RATIO: (f64, f64) = (2.0, 4.0);
+
+/// One queue pair's sends in a stretch of time.
+#[derive(Clone, Copy)]
+pub(super) struct Transfers<'a> {
+    pub from: usize,
+    pub edge: &'a Edge<'a>,
+    /// Their means.
+    pub bytes: f64,
+    pub latency: f64,
+    /// All of them in a nanosecond, and those whose completions were polled.
+    rate: f64,
+    timed_rate: f64,
+}
+
+impl<'a> Transfers<'a> {
+    fn new(case: &Case, from: usize, edge: &'a Edge<'a>, stretch: Stretch) -> Option<Self> {
+        let member = &case.job.members[from];
+        let [sent, _, sends, timed, latency] = edge.channel.series.sum(member.local(stretch));
+        let watched = member.rank.series.sum(member.local(stretch))[amount::WATCHED];
+        (timed >= 0.5 && sends > 0.0 && watched > 0.0).then(|| Self {
+            from,
+            edge,
+            bytes: sent / sends,
+            latency: latency / timed,
+            rate: sends / watched,
+            timed_rate: timed / watched,
+        })
+    }
+
+    /// Messages of up to a packet take about the same time.
+    fn has_size_of(&self, other: &Self) -> bool {
+        let [a, b] = [self, other].map(|own| own.bytes.max(1024.0));
+        a.max(b) <= 2.0 * a.min(b)
+    }
+
+    /// Whether it stays within one device, and so is faster than any link.
+    fn is_looped(&self) -> bool {
+        self.edge.near.is_some() && self.edge.near == self.edge.far
+    }
+
+    pub fn ends(&self) -> [Option<Point>; 2] {
+        let far = (self.edge.far.map(Point::Device)).or(self.edge.site.map(Point::Site));
+        match self.is_looped() {
+            true => [Some(self.from), self.edge.to].map(|own| own.map(Point::Member)),
+            false => [self.edge.near.map(Point::Device), far],
+        }
+    }
+}
+
+/// One end of a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Point {
+    Device(At),
+    Site(Site),
+    Member(usize),
+}
+
+/// What the slow transfers were compared with.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Norm {
+    Like,
+    Past,
+    /// What no healthy link takes.
+    Limit,
+}
+
+pub(super) struct SlowLink<'a> {
+    /// Those that cost most.
+    pub worst: Transfers<'a>,
+    /// The port that all slow transfers pass, if they lead to several others.
+    pub port: Option<Point>,
+    pub usual: (Norm, f64),
+    /// The share of each step that it adds.
+    pub excess: f64,
+}
+
+/// The share of the job's time that these transfers add by taking longer than `usual`. A completion is
+/// also late if a rank at either end is late to poll, or to post a receive.
+fn cost(case: &Case, own: &Transfers, usual: f64, (usual_own, least_wait): (f64, f64)) -> f64 {
+    let lateness = |index: usize| {
+        let doings = case.now.doings[index]?;
+        let held = [Hold::Throttled, Hold::Paging, Hold::Blocked].map(|hold| hold.share(&doings));
+        let own = doings.split.filter(|_| case.job.shape != Shape::Pairs);
+        Some(own.map_or(0.0, |split| (split.own() - usual_own).max(0.0)) + held.iter().sum::<f64>())
+    };
+    let late = [Some(own.from), own.edge.to]
+        .into_iter()
+        .flatten()
+        .filter_map(lateness);
+    let wait = case.now.doings[own.from]
+        .and_then(|own| own.split)
+        .map_or(0.0, |own| 1.0 - own.own());
+    let added = ((own.latency - usual) * own.rate).min(1.0 - usual / own.latency);
+    (added - late.fold(0.0, f64::max)).min(wait).min(least_wait)
+}
+
+/// Whether their sender was seen to wait for them. Some programs poll their sends only much later.
+fn is_awaited(case: &Case, own: &Transfers) -> bool {
+    let split = case.now.doings[own.from].and_then(|own| own.split);
+    split.is_some_and(|split| split.wire >= (own.latency * own.timed_rate).min(1.0) / 4.0)
+}
+
+fn against_like<'a>(case: &Case, all: &[Transfers<'a>], times: (f64, f64)) -> Option<SlowLink<'a>> {
+    // Of each size, the one that takes longest is the only candidate.
+    let mut candidates = Vec::<Transfers>::new();
+    for own in all {
+        match candidates.iter_mut().find(|other| own.has_size_of(other)) {
+            Some(other) if own.latency > other.latency => *other = *own,
+            Some(_) => {}
+            None => candidates.push(*own),
+        }
+    }
+    let ratio = 1.0 + (RATIO.0 - 1.0) * case.scale;
+    let examine = |worst: Transfers<'a>| {
+        let like = Vec::from_iter(all.iter().filter(|own| own.has_size_of(&worst)));
+        let fastest = quantile(like.iter().map(|own| own.latency), 0.2);
+        let limit = (fastest * ratio).max((fastest * worst.latency).sqrt());
+        let slow = Vec::from_iter(like.iter().filter(|own| own.latency >= limit));
+        let ends = worst.ends();
+        let peers = |end: &Option<Point>| {
+            let through = slow
+                .iter()
+                .map(|own| own.ends())
+                .filter(|own| own.contains(end));
+            BTreeSet::from_iter(through.flatten()).len()
+        };
+        let port = ends
+            .into_iter()
+            .filter(|end| peers(end) > 2)
+            .max_by_key(peers)
+            .flatten();
+        let is_suspect = |own: &Transfers| match port {
+            Some(_) => own.ends().contains(&port),
+            None => own.ends().iter().all(|end| ends.contains(end)),
+        };
+        let others = Vec::from_iter(like.iter().filter(|own| !is_suspect(own)));
+        let [usual, high] =
+            [0.5, 0.9].map(|share| quantile(others.iter().map(|own| own.latency), share));
+        let is_seen = match case.job.shape {
+            Shape::Even => true,
+            // A deeper queue takes longer too, but carries no less.
+            Shape::Pairs => worst.rate <= 0.85 * quantile(others.iter().map(|own| own.rate), 0.5),
+            _ => slow
+                .iter()
+                .any(|own| is_suspect(own) && is_awaited(case, own)),
+        };
+        (is_seen && !others.is_empty() && worst.latency >= high * ratio).then(|| SlowLink {
+            worst,
+            port,
+            usual: (Norm::Like, usual),
+            excess: (slow.iter().filter(|own| is_suspect(own)))
+                .map(|own| cost(case, own, usual, times))
+                .fold(0.0, f64::max),
+        })
+    };
+    candidates
+        .into_iter()
+        .filter_map(examine)
+        .max_by(|a, b| a.excess.total_cmp(&b.excess))
+}
+
+/// Where no like is faster, the transfers are held against their past, and against any healthy link's.
+fn by_themselves<'a>(
+    case: &Case,
+    all: &[Transfers<'a>],
+    times: (f64, f64),
+) -> Option<SlowLink<'a>> {
+    let examine = |own: &Transfers<'a>| {
+        let past = case
+            .before
+            .and_then(|before| Transfers::new(case, own.from, own.edge, before.stretch));
+        let past = past.filter(|past| {
+            // A busy processor delays a software device's completions by about a millisecond.
+            own.has_size_of(past) && own.latency >= RATIO.1 * past.latency.max(SLOW.1 as f64 / 4.0)
+        });
+        let allowance = own.bytes * MICROSECOND as f64;
+        let is_slow =
+            own.latency >= SLOW.0 as f64 + allowance && 1.0 / own.rate >= SLOW.1 as f64 + allowance;
+        let usual = (past.map(|past| (Norm::Past, past.latency)))
+            .or(is_slow.then_some((Norm::Limit, allowance)))?;
+        (is_awaited(case, own) && own.latency < SECOND as f64 * 2.0).then(|| SlowLink {
+            worst: *own,
+            port: None,
+            usual,
+            excess: cost(case, own, usual.1, times),
+        })
+    };
+    let found = Vec::from_iter(all.iter().filter_map(examine));
+    // The first stands for all, so that each slice has the same suspect.
+    let most = found.iter().map(|own| own.excess).fold(0.0, f64::max);
+    found.into_iter().find(|own| own.excess >= most / 2.0)
+}
+
+pub(super) fn test<'a>(case: &Case<'a>) -> Option<([Option<Point>; 2], SlowLink<'a>)> {
+    let members = case.job.members.iter().enumerate();
+    let edges =
+        members.flat_map(|(index, member)| member.edges.iter().map(move |edge| (index, edge)));
+    let all = edges.filter_map(|(from, edge)| Transfers::new(case, from, edge, case.now.stretch));
+    let mut all = Vec::from_iter(all);
+    if !all.iter().all(Transfers::is_looped) {
+        all.retain(|own| !own.is_looped());
+    }
+    let own = Vec::from_iter(
+        case.now
+            .each(|own| Some(own.split?.own()))
+            .iter()
+            .map(|own| own.1),
+    );
+    let is_pairs = case.job.shape == Shape::Pairs;
+    // No link slows a job whose busiest rank never waits.
+    let busiest = own
+        .iter()
+        .copied()
+        .filter(|_| !is_pairs)
+        .fold(0.0, f64::max);
+    let times = (quantile(own, 0.5), 1.0 - busiest);
+    let costs = |found: &SlowLink| found.excess >= EXCESS * case.scale;
+    let found = (against_like(case, &all, times).filter(costs))
+        .or_else(|| by_themselves(case, &all, times).filter(|own| !is_pairs && costs(own)))?;
+    let mut ends = found
+        .port
+        .map_or(found.worst.ends(), |port| [Some(port); 2]);
+    ends.sort_unstable();
+    Some((ends, found))
+}
