@@ -465,6 +465,8 @@ impl Analysis {
         }
         let mut report = Report::new(&self.host, model, nodes, self.settled.clone(), coverage);
         self.subsystems.iter().for_each(|s| s.publish(&mut report));
+        let scope = Scope::of(model);
+        report.ranks.retain(|rank| scope.has(&rank.process));
         report.conclude(&mut self.slowdowns);
         report
     }

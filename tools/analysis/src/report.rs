@@ -297,10 +297,16 @@ fn find_slowdowns(reports: &mut [Report]) -> Vec<(usize, Node)> {
         nodes: &own.observed.nodes,
     });
     let found = speed::examine(&topology, &Vec::from_iter(views));
+    let ranks = reports.iter_mut().flat_map(|report| &mut report.ranks);
+    ranks.for_each(|rank| rank.job.0 = 0);
     for (number, (name, members)) in (1..).zip(found.jobs) {
         for (host, index) in members {
             reports[host].ranks[index].job = (number, name.clone());
         }
+    }
+    // The others are in another recording too.
+    for report in reports {
+        report.ranks.retain(|rank| rank.job.0 != 0);
     }
     found.nodes
 }

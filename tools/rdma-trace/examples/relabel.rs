@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! `relabel WAITING CULPRIT DIR HOSTS QPS`: a cluster's recordings for benchmarks, made from two of
-//! a real job that hangs. The host in the middle gets the second, and all others the first. Each has
+//! a real job that hangs or is slow. The host in the middle gets the second, and all others the first. Each has
 //! QPS copies of one real queue pair, which are connected to the hosts around it.
 
 use anyhow::{bail, Context, Result};
 use rdma_trace_host::sample::{Assembler, Psns, QueuePair, Sample};
+use serde_json::Value;
 use std::fs::File;
 use std::net::Ipv6Addr;
 use trace_dat::{Format, Header, Layout, Recording, Writer};
@@ -23,6 +24,8 @@ struct Real {
     recording: Recording,
     items: Vec<(u64, Item)>,
     qp: QueuePair,
+    /// The sum of its sequence numbers in the first sample.
+    first_psns: u32,
     marker: Format,
     query: Format,
 }
@@ -69,6 +72,13 @@ impl Real {
             .iter()
             .find_map(connected)
             .context("it has no connected QP")?;
+        let first_psns = items.iter().find_map(|(_, item)| match item {
+            Item::Sample(sample) => {
+                let mut all = sample.psns.as_ref()?.get(&qp.device)?.iter();
+                all.find(|own| own.0 == qp.qpn).map(|own| own.1 + own.2)
+            }
+            Item::Query(_) => None,
+        });
         let mut has_query = false;
         // One query is kept for each sample: the others are of other QPs, or other hosts' samplers.
         items.retain(|(_, item)| match item {
@@ -88,6 +98,7 @@ impl Real {
             recording,
             items,
             qp,
+            first_psns: first_psns.unwrap_or(0),
             marker,
             query,
         })
@@ -128,10 +139,20 @@ impl Host {
         }
         for psns in sample.psns.iter_mut().flat_map(|all| all.values_mut()) {
             let own = psns.iter().find(|psns| psns.0 == real.qp.qpn).copied();
-            let copies = own
+            // Both ends of a copy have moved as far as the real one has in either direction.
+            let moved = own.map(|own| (own.1 + own.2).wrapping_sub(real.first_psns) & 0xff_ffff);
+            let copies = moved
                 .into_iter()
-                .flat_map(|_| self.links().map(|link| Psns(link.0, 0, 0)));
+                .flat_map(|moved| self.links().map(move |link| Psns(link.0, moved, moved)));
             *psns = copies.collect();
+        }
+        let owners = sample.parts.get_mut("owners").and_then(Value::as_array_mut);
+        for rank in owners
+            .into_iter()
+            .flatten()
+            .filter_map(|own| own.get_mut("rank"))
+        {
+            *rank = self.number.into();
         }
         for port in sample
             .devices

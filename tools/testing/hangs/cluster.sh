@@ -50,6 +50,8 @@ add_node() {
 		table=$((10 + n))
 		sysctl -q "net.ipv4.conf."{all,"eth$n"}.{accept_local=1,rp_filter=0}
 		ip rule add pref 10 iif lo from "$own" lookup "$table"
+		# RDMA CM looks the way back up by the interface on which a request came.
+		ip rule add pref 10 oif "eth$n" lookup "$table"
 	else
 		add_namespace "$n"
 	fi

@@ -53,10 +53,11 @@ fault_hog() {
 # discipline refuses packets for a moment.
 shape() {
 	on "$VICTIM" tc qdisc change dev "eth$VICTIM" root netem "$@"
-	defer on "$VICTIM" tc qdisc change dev "eth$VICTIM" root netem delay 0ms rate 0
+	defer on "$VICTIM" tc qdisc change dev "eth$VICTIM" root netem delay 0ms rate 0 loss 0%
 }
 
 fault_delay() { shape delay "$(choose 20ms 40ms 100ms)"; }
+fault_loss() { shape loss "$(choose 2% 4% 8%)"; }
 fault_rate() { shape rate "$(choose 1mbit 600kbit 300kbit)"; }
 
 fault_inwards() {

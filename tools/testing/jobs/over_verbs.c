@@ -70,7 +70,7 @@ static void connect_to(int peer)
 	struct card card = await("card", peer);
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT, .port_num = 1, .path_mtu = IBV_MTU_1024, .dest_qp_num = card.qpns[rank],
-		.min_rnr_timer = 12, .timeout = 18, .retry_cnt = 7, .rnr_retry = 7,
+		.min_rnr_timer = 12, .timeout = 16, .retry_cnt = 7, .rnr_retry = 7,
 		.ah_attr = { .is_global = 1, .port_num = 1, .grh = { card.gid, .sgid_index = GID_INDEX, .hop_limit = 64 } },
 	};
 	int error = ibv_modify_qp(qps[peer], &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);

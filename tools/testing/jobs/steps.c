@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * steps PATTERN WAITS BYTES MICROSECONDS: one rank of a job that computes and exchanges messages, for ever.
+ * steps PATTERN WAITS BYTES MICROSECONDS: one rank of a job that computes and exchanges messages. It goes on for
+ * ever, unless STEPS is in the environment: it then prints the mean nanoseconds of that many.
  *
  * A third of its computing takes the processor, and the rest is a sleep, as if for a GPU. At SIGUSR1 it reads
  * "FACTOR READS FAULTS" from the file work.RANK: how many times longer to compute, and how many blocks of
@@ -21,6 +22,7 @@
 
 #define BLOCK 4096
 #define BLOCKS 4096
+#define WARM_UP 2
 
 int rank, size;
 static int bytes, microseconds, reads, faults;
@@ -68,11 +70,11 @@ static void use_disk(void)
 	}
 }
 
-static double used(void)
+static double microseconds_of(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
 }
 
@@ -85,7 +87,8 @@ static void compute(double share)
 	if (reads || faults)
 		use_disk();
 	usleep(time * 2 / 3);
-	for (double end = used() + time / 3; used() < end;)
+	time = microseconds_of(CLOCK_THREAD_CPUTIME_ID) + time / 3;
+	while (microseconds_of(CLOCK_THREAD_CPUTIME_ID) < time)
 		;
 }
 
@@ -174,6 +177,8 @@ int main(int argc, char **argv)
 		{ "ring", ring }, { "token", token }, { "all", all }, { "tree", tree },
 		{ "allreduce", allreduce }, { "master", master }, { "pipeline", pipeline }, {}
 	}, *pattern = patterns;
+	long last = getenv("STEPS") ? atol(getenv("STEPS")) + WARM_UP : -1;
+	double start = 0;
 
 	while (argc == 5 && pattern->name && strcmp(pattern->name, argv[1]))
 		pattern++;
@@ -184,12 +189,15 @@ int main(int argc, char **argv)
 	signal(SIGUSR1, note_signal);
 	join(argv[2], bytes);
 	srand48(rank);
-	for (long step = 0;; step++) {
+	for (long step = 1; step != last + 1; step++) {
 		pattern->step();
 		finish_sends();
-		if (step == 2) {
+		if (step == WARM_UP) {
 			printf("rank %d is %d\n", rank, getpid());
 			fflush(stdout);
+			start = microseconds_of(CLOCK_MONOTONIC);
 		}
 	}
+	printf("step %.0f\n", 1000 * (microseconds_of(CLOCK_MONOTONIC) - start) / (last - WARM_UP));
+	return 0;
 }

@@ -8,7 +8,7 @@ use crate::units::SECOND;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// The amounts of a [`Rank`]. The first eight are nanoseconds.
+/// The amounts of a [`Rank`]. The first nine are nanoseconds.
 pub(crate) mod amount {
     pub const WATCHED: usize = 0;
     /// This and the next three are in the order of a sample's turns.
@@ -16,12 +16,13 @@ pub(crate) mod amount {
     pub const QUEUED: usize = 5;
     pub const THROTTLED: usize = 6;
     pub const BLOCKED: usize = 7;
-    pub const FAULTS: usize = 8;
-    pub const PACKETS: usize = 9;
+    pub const RUNNING: usize = 8;
+    pub const FAULTS: usize = 9;
+    pub const PACKETS: usize = 10;
     /// Only a traced process has these.
-    pub const REQUESTS: usize = 10;
-    pub const BYTES: usize = 11;
-    pub const COUNT: usize = 12;
+    pub const REQUESTS: usize = 11;
+    pub const BYTES: usize = 12;
+    pub const COUNT: usize = 13;
 }
 
 /// A process's time, as shares from 0 to 1.
@@ -46,7 +47,8 @@ impl Split {
 pub struct Doings {
     /// None unless it is traced.
     pub split: Option<Split>,
-    /// The shares of its time in which it waited for a processor, was throttled, and was blocked.
+    /// The shares of its time in which it ran, waited for a processor, was throttled, and was blocked.
+    pub running: f64,
     pub queued: f64,
     pub throttled: f64,
     pub blocked: f64,
@@ -62,7 +64,8 @@ pub(crate) struct Channel {
     pub id: u64,
     pub qpn: u32,
     pub device: String,
-    pub to: Option<Address>,
+    /// The address and the number of its peer.
+    pub peer: Option<(Address, u32)>,
     /// The bytes that it sent and received, its sends, and the count and the sum of their latencies.
     /// The bytes of one that is not traced are guessed from its packets.
     pub series: Series<5>,
@@ -87,6 +90,16 @@ pub struct Rank {
 }
 
 impl Rank {
+    pub const STATES: [&'static str; 7] = [
+        "computing",
+        "polling",
+        "peer",
+        "wire",
+        "queued",
+        "throttled",
+        "blocked",
+    ];
+
     /// Its rank in its job, if its environment tells.
     pub fn number(&self) -> Option<u32> {
         self.owner.rank
@@ -100,16 +113,21 @@ impl Rank {
         }
     }
 
+    pub fn is_traced(&self) -> bool {
+        self.series.total[amount::REQUESTS] > 0.0
+    }
+
     /// The finest time that it can tell of.
     pub fn resolution(&self) -> u64 {
         self.series.width()
     }
 
-    /// Its packets and bytes, and the nanoseconds of each part of its [`Split`], for the whole time.
-    pub fn totals(&self) -> ([f64; 2], [f64; 4]) {
-        let total = self.series.total;
-        let split = std::array::from_fn(|way| total[amount::COMPUTING + way]);
-        ([total[amount::PACKETS], total[amount::BYTES]], split)
+    /// Its packets and its bytes, and the nanoseconds of each of [`Rank::STATES`], for the whole time.
+    pub fn totals(&self) -> [f64; 9] {
+        use amount::*;
+        let parts = [PACKETS, BYTES].into_iter().chain(COMPUTING..=BLOCKED);
+        let mut totals = parts.map(|at| self.series.total[at]);
+        [(); 9].map(|()| totals.next().unwrap_or_default())
     }
 
     /// None unless it was watched for most of this time.
@@ -118,19 +136,31 @@ impl Rank {
             self.series.sum(stretch),
             stretch.1.saturating_sub(stretch.0),
         );
-        let watched = Some(sums[amount::WATCHED]).filter(|time| 2.0 * time > length as f64)?;
+        (2.0 * sums[amount::WATCHED] > length as f64).then(|| Doings::new(sums))
+    }
+
+    /// For all the time that it remembers.
+    pub fn overall(&self) -> Doings {
+        Doings::new(self.series.sum((0, u64::MAX)))
+    }
+}
+
+impl Doings {
+    fn new(sums: [f64; amount::COUNT]) -> Self {
+        let watched = sums[amount::WATCHED].max(1.0);
         let turns: [f64; 4] = std::array::from_fn(|way| sums[amount::COMPUTING + way]);
         let timed: f64 = turns.iter().sum();
         let [computing, polling, peer, wire] = turns.map(|time| time / timed);
         let share = |at: usize| (sums[at] / watched).min(1.0);
         let rate = |at: usize| sums[at] / watched * SECOND as f64;
-        Some(Doings {
+        Self {
             split: (2.0 * timed > watched).then_some(Split {
                 computing,
                 polling,
                 peer,
                 wire,
             }),
+            running: share(amount::RUNNING),
             queued: share(amount::QUEUED),
             throttled: share(amount::THROTTLED).min(share(amount::QUEUED)),
             blocked: share(amount::BLOCKED),
@@ -138,7 +168,7 @@ impl Rank {
             packets_per_s: rate(amount::PACKETS),
             requests_per_s: rate(amount::REQUESTS),
             bytes_per_s: rate(amount::BYTES),
-        })
+        }
     }
 }
 
@@ -165,6 +195,11 @@ pub struct Rail {
 }
 
 impl Rail {
+    /// The finest time that it can tell of.
+    pub fn resolution(&self) -> u64 {
+        self.series.width()
+    }
+
     /// None unless it was watched for most of this time.
     pub fn during(&self, stretch: Stretch) -> Option<Load> {
         let [watched, amounts @ ..] = self.series.sum(stretch);

@@ -15,6 +15,8 @@ pub(crate) struct Device {
     pub addresses: Vec<Address>,
     /// The lowest of its ports', on RoCE.
     pub mtu: Option<u32>,
+    /// Whether the samples have it, and not only its queue pairs.
+    pub is_listed: bool,
 }
 
 /// One life of a connection.
@@ -125,6 +127,7 @@ impl Host {
                 name: present.into(),
                 addresses: Vec::new(),
                 mtu: None,
+                is_listed: model.host.devices.iter().any(|own| own.name == present),
             });
             self.devices.len() - 1
         });

@@ -354,7 +354,7 @@ impl<'a> Topology<'a> {
             .and_then(|link| link.whole.as_deref());
         whole.cloned().unwrap_or_else(|| Connection {
             id: channel.id,
-            peer: channel.to.map(Address::plain),
+            peer: channel.peer.map(|(to, _)| to.plain()),
             owner: Some(rank.process.name.clone()),
             pid: rank.process.pid,
             ..Connection::qp(Kind::USER_QP, &channel.device, channel.qpn)

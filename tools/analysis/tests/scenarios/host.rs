@@ -55,6 +55,7 @@ const VERBS: &[(&str, &str)] = &[
     ("summed_posts", "lqpn=2 count=1000 bytes=64000"),
     ("summed_messages", "lqpn=2 count=1000 seq=1000"),
     ("summed_done", "lqpn=2 count=1000 seq=1000 lat_ns=1000"),
+    ("summed_latency", "lqpn=2 count=1000 sum_ns=1000000"),
     ("summed_receives", "lqpn=2 count=1000 bytes=64000"),
     ("summed_send", "lqpn=2 wr_id=7 opcode=0 msg_len=64 seq=9 age_ns=0 completes=1"),
     ("summed_wait", "lqpn=2 wr_id=7 opcode=0 msg_len=64 seq=9 age_ns=0 count=1 inherited=0"),

@@ -12,4 +12,5 @@ mod nvme;
 mod protocols;
 mod qps;
 mod setup;
+mod speed;
 mod sums;

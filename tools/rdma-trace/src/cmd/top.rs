@@ -5,7 +5,7 @@
 use crate::options::{parse_positive_time, Check, Excluded, Live, Only, Stalls};
 use crate::output::{self, wants_colour, Out, Stream, Tone};
 use crate::render::top::{Sort, View, HEADINGS};
-use crate::render::{self, json, packets, table::Table, text};
+use crate::render::{self, jobs, json, packets, table::Table, text};
 use crate::sys;
 use crate::watch::Watch;
 use anyhow::Result;
@@ -30,8 +30,8 @@ const IDLE: u64 = 120 * SECOND;
 /// Watch connections by rate, errors, requests in flight and latency
 ///
 /// Rates and latencies are those of the last interval; errors are counted from the start. Devices, and
-/// the QPs of programs that nobody traces, are listed with their packets. Without a terminal,
-/// a table is printed for each interval.
+/// the QPs of programs that nobody traces, are listed with their packets, and the throughput of each
+/// device and job is drawn over time. Without a terminal, a table is printed for each interval.
 #[derive(clap::Args)]
 pub struct Args {
     /// The time between updates
@@ -146,6 +146,7 @@ impl Top {
         if out.json {
             json::each(out, "activity", report, &self.view.rows)?;
             json::each(out, "packets", report, &report.packets)?;
+            json::each(out, "rank", report, &jobs::lines(report))?;
         } else {
             let time = render::clock(report.end, report.wall_offset);
             out.line(Tone::Plain, &format!("{time}  {}", report.coverage.line()))?;
@@ -156,6 +157,8 @@ impl Top {
                 .for_each(|row| table.row(Tone::Plain, row.cells()));
             table.write(out)?;
             packets::write(out, report, usize::MAX, true)?;
+            let all_jobs = jobs::Job::all(std::slice::from_ref(report));
+            jobs::write(out, report, &all_jobs, usize::MAX)?;
         }
         out.flush()
     }

@@ -5,6 +5,7 @@
 pub mod event;
 pub mod html;
 pub mod incident;
+pub mod jobs;
 pub mod json;
 pub mod packets;
 pub mod perfetto;

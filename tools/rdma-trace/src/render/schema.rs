@@ -74,6 +74,19 @@ pub static LINES: &[&Schema] = &[
         ],
     },
     &Schema {
+        name: "rank",
+        meaning: "A process that has used RDMA, from ``report``, and from ``top`` for its last minute. A share is from 0 to 1.",
+        keys: &[
+            ("job job_id", "Its job's name, and a number that the ranks of that job have in common."),
+            ("rank process", "Its number if its environment tells, or null, and ``NAME[PID]``."),
+            ("start_ns end_ns", "The time for which it was watched."),
+            ("split", "Null unless it is traced, or the shares of its time: ``computing``, ``polling`` until it went on by itself, waiting for a ``peer``, and on the ``wire``."),
+            ("running queued throttled blocked", "The shares for which its busiest thread ran, for which it waited for a processor, for which that was because of its cgroup, and for which it was blocked in the kernel."),
+            ("faults_per_s", "Its major page faults."),
+            ("packets_per_s requests_per_s bytes_per_s", "What it sent and received. The last two are 0 unless it is traced."),
+        ],
+    },
+    &Schema {
         name: "inventory",
         meaning: "What a host is made of, from ``report``. Older recordings have none.",
         keys: &[

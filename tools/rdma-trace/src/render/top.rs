@@ -2,6 +2,7 @@
 
 //! What `top` shows, and its screen.
 
+use super::jobs::{Curve, Job};
 use super::{latency, packets, profile};
 use crate::output::clean;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -213,7 +214,10 @@ impl View {
             (false, true) => Constraint::Fill(1),
             (false, false) => Constraint::Length(lines.min(height / 3)),
         };
-        let [title, table, counted, shares, history, found, help] = Layout::vertical([
+        let room = usize::from(height).saturating_sub(12 + findings.len()) / 2;
+        let curves = self.throughput(report, width.into(), room);
+        let has_room = has_room && usize::from(height) >= 18 + findings.len() + curves.len();
+        let [title, table, counted, drawn, shares, history, found, help] = Layout::vertical([
             Constraint::Length(2),
             if self.rows.is_empty() && !untraced.is_empty() {
                 Constraint::Length(0)
@@ -221,6 +225,7 @@ impl View {
                 Constraint::Min(3)
             },
             lines,
+            Constraint::Length(curves.len() as u16),
             Constraint::Length(split.len() as u16),
             Constraint::Length(if has_room { 6 } else { 0 }),
             Constraint::Length(findings.len() as u16),
@@ -255,6 +260,7 @@ impl View {
             table.header(packet_row(packets::RATES.map(Into::into)).bold()),
             counted,
         );
+        frame.render_widget(Paragraph::new(curves), drawn);
         frame.render_widget(Paragraph::new(split), shares);
         self.draw_history(frame, history);
         frame.render_widget(Paragraph::new(findings), found);
@@ -287,6 +293,52 @@ impl View {
             .iter()
             .take(MAX_PACKET_ROWS)
             .map(row)
+            .collect()
+    }
+
+    /// At most `height` lines: the busiest devices and jobs, each with its rate now and over time.
+    fn throughput(&self, report: &Report, width: usize, height: usize) -> Vec<Line<'static>> {
+        let jobs = Job::all(std::slice::from_ref(report));
+        let devices = report
+            .rails
+            .iter()
+            .map(|rail| Curve::of_device(report, rail));
+        let now = |curve: &Curve| {
+            let latest = curve.points.last();
+            latest
+                .filter(|(slice, _)| report.wall(report.end) < 2 * slice.1 - slice.0)
+                .map_or(0.0, |own| own.1)
+        };
+        let mut groups = [
+            Vec::from_iter(devices),
+            jobs.iter().map(Job::curve).collect(),
+        ];
+        let room = height.saturating_sub(1);
+        let devices_room = room.saturating_sub(groups[1].len()).max(room / 2);
+        for (group, most) in groups.iter_mut().zip([devices_room, room]) {
+            group.retain(|curve| curve.points.iter().any(|own| own.1 > 0.0));
+            group.sort_by(|a, b| now(b).total_cmp(&now(a)));
+            group.truncate(most);
+        }
+        let line = |curve: &Curve| {
+            let label = format!(
+                "{:<28.28}{:>21} ",
+                clean(&curve.name),
+                curve.rate(now(curve))
+            );
+            let values = curve.points.iter().rev().map(|own| own.1.ceil() as u64);
+            let bars = bars(values, width.saturating_sub(label.chars().count()).max(1));
+            Line::from_iter([label.into(), Span::styled(bars, self.paint(Color::Cyan))])
+        };
+        let lines = Vec::from_iter(groups.iter().flatten().take(room).map(line));
+        let title = Line::from_iter([
+            "Throughput ".bold(),
+            "─".repeat(width.saturating_sub(11)).dim(),
+        ]);
+        (!lines.is_empty())
+            .then_some(title)
+            .into_iter()
+            .chain(lines)
             .collect()
     }
 
@@ -509,7 +561,7 @@ fn bars(latest_first: impl Iterator<Item = u64> + Clone, width: usize) -> String
     let values = latest_first.take(width - 1);
     let peak = values.clone().fold(1, u64::max);
     let bars: Vec<_> = values
-        .map(|value| BARS[(value * 7).div_ceil(peak) as usize])
+        .map(|value| BARS[(7.0 * value as f64 / peak as f64).ceil() as usize % 8])
         .collect();
     bars.iter().rev().collect()
 }

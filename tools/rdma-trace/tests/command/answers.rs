@@ -172,7 +172,7 @@ answers! {
     port_4791_blocked_black_box: "problems", ["disconnect fabric_or_peer shared_peer", "> disconnect", "> disconnect", "> stall"], ["All RDMA to 203.0.113.2 stopped together"];
     stale_key_on_700_qps: "problems", ["remote_access peer stale_key"], ["The key 0x31f was deregistered", "699 more times"];
     nvme_one_path_lost: "problems", ["disconnect peer rejected"], ["One of 2 paths", "I/O went on by nvme1"];
-    noisy_neighbour: "problems", ["slow_connection fabric slow_wire", "> slow_connection"], ["233 ms of that went to the wire"];
+    noisy_neighbour: "problems", ["port_full this_host noisy_neighbour", "> slow_connection", "> slow_connection"], ["allreduce[270] has 95%"];
     wildcard_port_in_use: "problems", ["setup_failed this_host port_in_use"], ["port 7800 is in use"];
     qp_receiver_stopped: "problems", ["process_stopped this_host process_stopped", "note packet_loss brief_refusal"], ["SIGSTOP"];
     qp_responder_cannot_send: "problems", ["packets_unsent this_host packets_unsent", "> stall"], ["send_err of wire1"];

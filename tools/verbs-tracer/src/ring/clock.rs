@@ -45,7 +45,7 @@ impl Clock {
 
     #[inline(always)]
     pub fn is_waiting(&self) -> bool {
-        self.idle.load(Relaxed) >= self.turn()
+        self.idle.load(Relaxed) > self.turn()
     }
 
     pub fn wait(&self, since: u64) {
@@ -63,7 +63,7 @@ impl Clock {
         if start >= now || !is_ours() || start == 0 {
             return;
         }
-        let is_waiting = (start..now).contains(&idle);
+        let is_waiting = start < idle && idle < now;
         let computed = if is_waiting { idle } else { now } - start;
         // A wait is not noticed until the turn is due.
         let is_unnoticed = (is_waiting || has_polled) && computed < 3 * TURN;

@@ -91,7 +91,7 @@ pub fn await_event(blocks: impl FnOnce() -> bool) {
     if let Some(clock) = clock().filter(|clock| !clock.is_waiting()) {
         let (turn, now) = (clock.turn(), os::now());
         let has_slept = now.saturating_sub(turn) >= SLEEP && !blocks();
-        clock.wait(if has_slept { turn } else { now });
+        clock.wait(if has_slept { turn + 1 } else { now });
     }
 }
 

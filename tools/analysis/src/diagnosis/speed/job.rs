@@ -55,7 +55,7 @@ impl Member<'_> {
 
     /// Its requests in a second, or if it is not traced its packets.
     pub fn work(&self, doings: &Doings) -> f64 {
-        match self.rank.series.total[crate::model::amount::REQUESTS] > 0.0 {
+        match self.rank.is_traced() {
             true => doings.requests_per_s,
             false => doings.packets_per_s,
         }
@@ -228,15 +228,48 @@ fn root(parents: &mut [usize], mut index: usize) -> usize {
     index
 }
 
-/// Processes are of one job if a queue pair joins them, or if their scheduler says so.
-pub(super) fn all<'a>(topology: &Topology, views: &[View<'a>]) -> Vec<Job<'a>> {
-    let ranks = views.iter().enumerate().flat_map(|(host, view)| {
+/// A host, and the id of a process there.
+type Pid = (usize, u32);
+
+/// Each process once, and the index among them of each that a recording has. Several recorders
+/// of one machine may all see it. It is then taken from the one that traced it, or that has its device.
+fn processes<'a>(
+    topology: &Topology,
+    views: &[View<'a>],
+) -> (Vec<(At, &'a Rank)>, HashMap<Pid, usize>) {
+    let all = views.iter().enumerate().flat_map(|(host, view)| {
         (view.ranks.iter().enumerate()).map(move |(index, rank)| ((host, index), rank))
     });
-    let ranks = Vec::from_iter(ranks);
-    let by_pid = ranks.iter().enumerate();
-    let by_pid =
-        HashMap::from_iter(by_pid.map(|(index, (at, rank))| ((at.0, rank.owner.pid), index)));
+    let is_foreign = |&((host, _), rank): &(At, &Rank)| {
+        let mut devices = topology.devices_of((host, rank.owner.pid));
+        !devices.any(|(_, device)| topology.hosts[host].host.devices[device].is_listed)
+    };
+    let mut all = Vec::from_iter(all.map(|own| (is_foreign(&own), own)));
+    all.sort_by_key(|(is_foreign, (_, rank))| (!rank.is_traced(), *is_foreign));
+    let (mut kept, mut indexes, mut known) = (
+        Vec::<(At, &Rank)>::new(),
+        HashMap::default(),
+        HashMap::default(),
+    );
+    for (is_foreign, (at, rank)) in all {
+        // Like hosts give out the same numbers, but no two QPs have the same peer.
+        let key = |own: &'a Channel| (rank.owner.pid, &own.device, own.qpn, own.peer);
+        let keys = Vec::from_iter(rank.channels.iter().map(key));
+        let telling = keys.iter().filter(|key| is_foreign || key.3.is_some());
+        let mut twins = telling.filter_map(|key| known.get(key).copied());
+        let twin = twins.find(|&twin: &usize| topology.overlap(at.0, kept[twin].0 .0));
+        indexes.insert((at.0, rank.owner.pid), twin.unwrap_or(kept.len()));
+        if twin.is_none() {
+            known.extend(keys.into_iter().map(|key| (key, kept.len())));
+            kept.push((at, rank));
+        }
+    }
+    (kept, indexes)
+}
+
+/// Processes are of one job if a queue pair joins them, or if their scheduler says so.
+pub(super) fn all<'a>(topology: &Topology, views: &[View<'a>]) -> Vec<Job<'a>> {
+    let (ranks, by_pid) = processes(topology, views);
     let member = |&(at @ (host, _), rank): &(At, &'a Rank)| {
         let edge = |channel: &'a Channel| {
             let way = topology.way_of(host, channel);
@@ -246,7 +279,7 @@ pub(super) fn all<'a>(topology: &Topology, views: &[View<'a>]) -> Vec<Job<'a>> {
                 to: far_pid.and_then(|key| by_pid.get(&key).copied()),
                 near: way.near,
                 far: way.far,
-                site: channel.to.map(|to| topology.site(host, to)),
+                site: channel.peer.map(|(to, _)| topology.site(host, to)),
             }
         };
         Member {
@@ -257,15 +290,20 @@ pub(super) fn all<'a>(topology: &Topology, views: &[View<'a>]) -> Vec<Job<'a>> {
             offset: topology.hosts[host].offset,
         }
     };
-    let members = Vec::from_iter(ranks.iter().map(member));
+    let mut members = Vec::from_iter(ranks.iter().map(member));
+    // A device is known by the recording of the process that uses it.
+    let device = |(host, device): At| &topology.hosts[host].host.devices[device];
+    for edge in members.iter_mut().flat_map(|own| &mut own.edges) {
+        if let Some((far, to)) = edge.far.zip(edge.to) {
+            let mut own = topology.devices_of((ranks[to].0 .0, ranks[to].1.owner.pid));
+            edge.far = own
+                .find(|&at| device(at).name == device(far).name)
+                .or(edge.far);
+        }
+    }
     let (mut parents, mut named) = (Vec::from_iter(0..members.len()), HashMap::default());
-    for (
-        index,
-        Member {
-            at, rank, edges, ..
-        },
-    ) in members.iter().enumerate()
-    {
+    for (index, member) in members.iter().enumerate() {
+        let (at, rank, edges) = (member.at, member.rank, &member.edges);
         // Where no peer can be told, ranks of one program are taken for one job.
         let is_lone_rank = edges
             .iter()

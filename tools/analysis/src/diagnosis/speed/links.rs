@@ -206,7 +206,7 @@ fn by_themselves<'a>(
     found.into_iter().find(|own| own.excess >= most / 2.0)
 }
 
-pub(super) fn test<'a>(case: &Case<'a>) -> Option<([Option<Point>; 2], SlowLink<'a>)> {
+pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)> {
     let members = case.job.members.iter().enumerate();
     let edges =
         members.flat_map(|(index, member)| member.edges.iter().map(move |edge| (index, edge)));
@@ -232,9 +232,8 @@ pub(super) fn test<'a>(case: &Case<'a>) -> Option<([Option<Point>; 2], SlowLink<
     let costs = |found: &SlowLink| found.excess >= EXCESS * case.scale;
     let found = (against_like(case, &all, times).filter(costs))
         .or_else(|| by_themselves(case, &all, times).filter(|own| !is_pairs && costs(own)))?;
-    let mut ends = found
+    let ends = found
         .port
-        .map_or(found.worst.ends(), |port| [Some(port); 2]);
-    ends.sort_unstable();
-    Some((ends, found))
+        .map_or(found.worst.ends(), |port| [Some(port), None]);
+    Some((ends.into_iter().flatten().collect(), found))
 }

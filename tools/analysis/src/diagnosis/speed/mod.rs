@@ -3,11 +3,12 @@
 //! Why a job is slow, on one host or across many.
 //!
 //! In lock-step all ranks slow down together, so rates tell nothing. `job` finds the ranks that are
-//! alike, and `window` the stretches in which `ranks` or `links` keep finding one that stands out.
+//! alike, and `window` the stretches in which `ranks`, `links` or `ports` keep finding one that stands out.
 
 mod job;
 mod links;
 mod neighbours;
+mod ports;
 mod ranks;
 mod window;
 mod words;
@@ -52,11 +53,7 @@ fn overlap(a: Stretch, b: Stretch) -> bool {
 
 /// A rank that is held up is late to poll, so the links at its ends seem slow too.
 fn find_links(course: &Course, teller: &Teller, told: &mut Told, nodes: &mut Vec<(usize, Node)>) {
-    let test = |case: &window::Case| links::test(case).map(|(suspect, _)| (suspect, ()));
-    course.find(test, |case, ()| {
-        let Some((_, found)) = links::test(case) else {
-            return;
-        };
+    course.find(links::test, |case, found| {
         let ends = [Some(found.worst.from), found.worst.edge.to]
             .into_iter()
             .flatten();
@@ -92,11 +89,18 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
     for (job, course) in jobs.iter().zip(&courses) {
         find_links(course, &teller, &mut told, &mut all.nodes);
         let members = Vec::from_iter(job.members.iter().map(|member| member.at));
+        course.find(
+            |case| ports::test(views, case),
+            |case, found| {
+                told.push((case.now.stretch, vec![members[found.member]]));
+                all.nodes.push(teller.port(case, &found));
+            },
+        );
         let has_fallen =
-            |case: &window::Case| (case.slowdown()? * NOTABLE >= 1.0).then_some(((), ()));
+            |case: &window::Case| (case.slowdown()? * NOTABLE >= 1.0).then(|| (vec![()], ()));
         course.find(has_fallen, |case, ()| {
             let is_known = |(stretch, slow): &(Stretch, Vec<At>)| {
-                overlap(*stretch, case.now.stretch) && members.binary_search(&slow[0]).is_ok()
+                overlap(*stretch, case.now.stretch) && members.contains(&slow[0])
             };
             all.nodes
                 .extend((!told.iter().any(is_known)).then(|| teller.rate_fell(case)));

@@ -53,7 +53,7 @@ fn shares(
         };
         *sums
             .entry((name, victims.owners.contains(owner)))
-            .or_default() += series.sum(stretch)[way];
+            .or_default() += series.sum(stretch)[way].max(0.0);
     }
     let mut all = Vec::from_iter(
         sums.into_iter()
@@ -91,7 +91,8 @@ fn examine(view: &View, rail: &Rail, victims: &Sufferers, way: usize) -> Option<
         true => is_full || has_come && victims.is_slow && rail.capacity.is_none(),
         false => is_full && has_come,
     };
-    (is_cause && theirs > MOST * all && theirs >= BUSY * ((end - start) / SECOND) as f64).then_some(())?;
+    (is_cause && theirs > MOST * all && theirs >= BUSY * ((end - start) / SECOND) as f64)
+        .then_some(())?;
     let each = users.iter().filter(|own| own.2 >= all / 100.0);
     let direction = ["sent", "received"][way];
     let symptom = match rail.capacity {
@@ -137,7 +138,9 @@ pub(super) fn all<'a>(
 ) -> Vec<(usize, Node)> {
     let mut devices = BTreeMap::<At, Sufferers>::new();
     let is_slow = |(_, node): &(usize, &Node)| {
-        [&SLOW_CONNECTION, &STALL, &JOB_SLOW].map(|kind| kind.name).contains(&node.kind.name)
+        [&SLOW_CONNECTION, &STALL, &JOB_SLOW]
+            .map(|kind| kind.name)
+            .contains(&node.kind.name)
             && (node.place == Place::Fabric || node.place.is_vague())
             && node.cause.role().may_follow_wire()
     };
@@ -167,9 +170,9 @@ pub(super) fn all<'a>(
             let own = devices.entry(at).or_default();
             let [start, end] =
                 [node.start, node.end].map(|time| topology.convert(time, host, at.0));
-            let known = own
-                .stretch
-                .filter(|known| known.1 + LAG >= start && end + LAG >= known.0);
+            let known = own.stretch.filter(|known| {
+                known.1.saturating_add(LAG) >= start && end.saturating_add(LAG) >= known.0
+            });
             if known.is_some() || own.stretch.is_none_or(|old| old.1 - old.0 < end - start) {
                 own.stretch =
                     Some(known.map_or((start, end), |old| (old.0.min(start), old.1.max(end))));

@@ -3,9 +3,9 @@
 //! Finds the ranks that a job waits for, and what holds them up.
 
 use super::job::Shape;
-use super::window::{quantile, Case, Window};
-use crate::model::Doings;
-use std::collections::BTreeMap;
+use super::window::{quantile, Case};
+use crate::model::{amount, Doings};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A rank slows its job if it takes this much more of each step than it should. That makes a step a
 /// seventh longer.
@@ -14,6 +14,10 @@ pub(super) const EXCESS: f64 = 0.125;
 const MIN_LIKE: usize = 3;
 /// From this many major faults in a second a process waits for its pages, and each takes so many seconds.
 const PAGING: (f64, f64) = (10.0, 0.0005);
+/// A rank that is busy for this much of the time sets the pace.
+const SATURATED: f64 = 0.9;
+/// A rank sleeps unless it wants a processor for this much of the time.
+const AWAKE: f64 = 0.01;
 /// A rank that is throttled for this much of the time is slow, whatever the others do.
 const STIFLED: f64 = 0.5;
 
@@ -38,6 +42,16 @@ impl Hold {
             Self::Blocked if !is_paging => own.blocked,
             Self::Queued => own.queued - own.throttled,
             _ => 0.0,
+        }
+    }
+
+    /// What ranks are compared by. One that polls always wants a processor, so it is the share of its
+    /// want that is not met which counts. A rank that only sleeps has none.
+    fn pressure(self, own: &Doings) -> Option<f64> {
+        let (share, running) = (self.share(own), own.running);
+        match self {
+            Self::Queued => (share + running >= AWAKE).then(|| share / (share + running)),
+            _ => Some(share),
         }
     }
 
@@ -91,7 +105,7 @@ fn indexes(values: &[(usize, f64)]) -> Vec<usize> {
 fn pace(case: &Case, index: usize) -> f64 {
     let member = &case.job.members[index];
     let stretch = member.local(case.now.stretch);
-    let watched = member.rank.series.sum(stretch)[crate::model::amount::WATCHED];
+    let watched = member.rank.series.sum(stretch)[amount::WATCHED];
     let each = member
         .edges
         .iter()
@@ -135,12 +149,22 @@ fn against_like(case: &Case) -> Option<Straggler> {
                 .or_default()
                 .push(own);
         }
-        // It holds nobody up while another, of whatever kind, takes still longer.
-        let highest = values.iter().map(|own| own.1).fold(0.0, f64::max);
-        let has_highest = |class: &Vec<(usize, f64)>| class.iter().any(|own| own.1 >= highest);
-        let class = classes.into_values().find(has_highest)?;
-        let is_few = class.len() < MIN_LIKE && case.job.shape == Shape::Tree;
-        among(case, if is_few { values } else { class })
+        let is_few = |class: &Vec<_>| class.len() < MIN_LIKE && case.job.shape == Shape::Tree;
+        let all = classes.values().any(is_few).then(|| values.clone());
+        let found = classes
+            .into_values()
+            .chain(all)
+            .filter_map(|class| among(case, class));
+        // It holds nobody up while one of another kind never waits.
+        let is_awaited = |found: &Straggler| {
+            let own = case.now.doings[found.members[0]].as_ref().and_then(measure);
+            values
+                .iter()
+                .all(|other| other.1 < SATURATED || Some(other.1) <= own)
+        };
+        found
+            .filter(is_awaited)
+            .max_by(|a, b| a.excess.total_cmp(&b.excess))
     })
 }
 
@@ -162,23 +186,29 @@ fn against_past(case: &Case) -> Option<Straggler> {
     })
 }
 
-fn shares(window: &Window, hold: Hold) -> Vec<(usize, f64)> {
-    window.each(|own| Some(hold.share(own)))
+/// Of the time that it would have under the pressure `usual`, the share that a rank loses.
+fn loss(pressure: f64, usual: f64) -> f64 {
+    (pressure - usual) / (1.0 - usual).max(0.001)
 }
 
 /// The ranks that are held up more than the others, or more than they were before the job slowed.
 fn held(case: &Case, hold: Hold) -> Option<Straggler> {
     let (limit, members) = (hold.limit() * case.scale, &case.job.members);
-    let mut now = shares(case.now, hold);
-    now.retain(|own| case.before.is_some() || !members[own.0].rank.is_guessed);
+    let mut now = case.now.each(|own| Some(hold.share(own)));
+    let is_known = |index: usize| case.before.is_some() || !members[index].rank.is_guessed;
+    now.retain(|own| is_known(own.0));
     now.sort_by(|a, b| b.1.total_cmp(&a.1));
-    now.first().filter(|own| own.1 >= limit)?;
+    let &(worst, _) = now.first().filter(|own| own.1 >= limit)?;
+    // What began while the job was watched, and has not slowed it, does no harm.
+    let earlier = case.earlier.and_then(|window| window.doings[worst]);
+    if case.before.is_none() && earlier.is_some_and(|own| hold.share(&own) < now[0].1 / 4.0) {
+        return None;
+    }
     let waits = case.now.each(|own| Some(1.0 - own.split?.own()));
     let straggler = |slow: &[(usize, f64)], excess: f64, like: &[(usize, f64)]| {
         // If the others are all at work, they do not wait for it.
-        let others = waits
-            .iter()
-            .filter(|own| slow.iter().all(|slow| slow.0 != own.0));
+        let known = BTreeSet::from_iter(indexes(slow));
+        let others = waits.iter().filter(|own| !known.contains(&own.0));
         let wait = others.map(|own| own.1).reduce(f64::max);
         (!slow.is_empty() && wait.is_none_or(|wait| wait >= excess / 3.0)).then(|| Straggler {
             members: indexes(slow),
@@ -187,14 +217,13 @@ fn held(case: &Case, hold: Hold) -> Option<Straggler> {
             like: indexes(like),
         })
     };
-    let by_like = split(case, now.clone()).and_then(|[slow, rest]| {
-        let (least, high) = (
-            slow[slow.len() - 1].1,
-            quantile(rest.iter().map(|own| own.1), 0.9),
-        );
-        // Of the time that the others have, it loses this much.
-        let excess = (least - high) / (1.0 - high);
-        (excess >= limit && least - high >= limit / 2.0).then(|| straggler(&slow, excess, &rest))?
+    let mut pressures = case.now.each(|own| hold.pressure(own));
+    pressures.retain(|own| is_known(own.0));
+    let by_like = split(case, pressures).and_then(|[slow, rest]| {
+        let (last, least) = slow[slow.len() - 1];
+        let excess = loss(least, quantile(rest.iter().map(|own| own.1), 0.9));
+        let share = hold.share(&case.now.doings[last]?);
+        (excess.min(share) >= limit).then(|| straggler(&slow, excess.min(share), &rest))?
     });
     let by_past = || {
         // Ranks that all begin to compute or to read wait for the same processors and disks.
@@ -230,7 +259,16 @@ fn explain(case: &Case, found: &Straggler) -> Option<Hold> {
             .before
             .and_then(|before| before.doings[index])
             .filter(|_| found.like.is_empty());
-        hold.share(&own) - quantile(like.chain(past).map(|other| hold.share(&other)), 0.5)
+        let usual = quantile(
+            like.chain(past).filter_map(|other| hold.pressure(&other)),
+            0.5,
+        );
+        let loss = loss(hold.pressure(&own).unwrap_or(0.0), usual);
+        // Any rank that computes more waits more for a processor that it shares.
+        match hold == Hold::Queued && loss < hold.limit() {
+            true => 0.0,
+            false => loss.min(hold.share(&own)),
+        }
     };
     let most = Hold::ALL
         .into_iter()
@@ -238,8 +276,8 @@ fn explain(case: &Case, found: &Straggler) -> Option<Hold> {
     most.filter(|&hold| more(hold) >= found.excess / 2.0)
 }
 
-/// The key is the host of several ranks, or that and the index of one.
-pub(super) fn test(case: &Case) -> Option<((usize, Option<usize>), Straggler)> {
+/// The suspect is the host of several ranks, or that and the index of one.
+pub(super) fn test(case: &Case) -> Option<(Vec<(usize, Option<usize>)>, Straggler)> {
     let explained = |found: Straggler| Straggler {
         hold: explain(case, &found),
         ..found
@@ -254,5 +292,5 @@ pub(super) fn test(case: &Case) -> Option<((usize, Option<usize>), Straggler)> {
         .or_else(|| Hold::ALL[1..].iter().find_map(|&hold| held(case, hold)))?;
     let first = *found.members.iter().min()?;
     let alone = (found.members.len() == 1).then_some(first);
-    Some(((case.job.members[first].at.0, alone), found))
+    Some((vec![(case.job.members[first].at.0, alone)], found))
 }

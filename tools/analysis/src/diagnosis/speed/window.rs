@@ -4,6 +4,7 @@
 
 use super::job::Job;
 use crate::model::{Doings, Stretch};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// A suspect must stand out in this many slices, of which the job worked in so many.
@@ -45,16 +46,18 @@ impl Window {
 }
 
 /// What a test is given.
-pub(super) struct Case<'a> {
+pub(super) struct Case<'a, 'b> {
     pub job: &'a Job<'a>,
-    pub now: &'a Window,
+    pub now: &'b Window,
     /// The job's best earlier time, if it has slowed since.
-    pub before: Option<&'a Window>,
+    pub before: Option<&'b Window>,
+    /// The same, even if it has not.
+    pub earlier: Option<&'b Window>,
     /// What the test's limits are multiplied by.
     pub scale: f64,
 }
 
-impl Case<'_> {
+impl Case<'_, '_> {
     /// How many times longer a step takes than it did.
     pub fn slowdown(&self) -> Option<f64> {
         Some(self.before?.rate / self.now.rate).filter(|factor| factor.is_finite())
@@ -93,42 +96,49 @@ impl<'a> Course<'a> {
         Self { job, slices, best }
     }
 
-    fn case<'b>(&'b self, now: &'b Window, before: Option<usize>, scale: f64) -> Case<'b> {
+    fn case<'b>(&'b self, now: &'b Window, before: Option<usize>, scale: f64) -> Case<'a, 'b> {
         let before = before.map(|index| &self.best[index]);
         Case {
             job: self.job,
             now,
+            earlier: before,
             before: before.filter(|own| now.rate <= own.rate * (1.0 - (1.0 - FALL) * scale)),
             scale,
         }
     }
 
-    /// Gives `tell` each lasting stretch in which `test` finds the same suspect, with what it finds there.
+    /// Gives `tell` each lasting stretch in which `test` keeps naming a suspect, with what it finds in the whole
+    /// stretch. The longest come first.
     pub fn find<K: Ord, T>(
         &self,
-        test: impl Fn(&Case) -> Option<(K, T)>,
-        mut tell: impl FnMut(&Case, T),
+        test: impl Fn(&Case<'a, '_>) -> Option<(Vec<K>, T)>,
+        mut tell: impl FnMut(&Case<'a, '_>, T),
     ) {
         let mut suspects = BTreeMap::<K, Vec<usize>>::new();
         for (index, (window, before)) in self.slices.iter().enumerate() {
-            if let Some((suspect, _)) = test(&self.case(window, *before, LENIENCY)) {
+            let found = test(&self.case(window, *before, LENIENCY));
+            for suspect in found.into_iter().flat_map(|own| own.0) {
                 suspects.entry(suspect).or_default().push(index);
             }
         }
-        let runs = suspects
-            .values()
-            .flat_map(|own| own.chunk_by(|a, b| b - a <= MAX_HOLE + 1));
-        for run in runs.filter(|run| run.len() >= LASTING.0) {
-            let (first, last) = (run[0], run[run.len() - 1]);
-            let all = &self.slices[first..=last];
-            if all.iter().filter(|(own, _)| own.rate > 0.0).count() < LASTING.1 {
+        let runs = (suspects.values()).flat_map(|own| own.chunk_by(|a, b| b - a <= MAX_HOLE + 1));
+        let mut runs = Vec::from_iter(runs.filter(|run| run.len() >= LASTING.0));
+        runs.sort_by_key(|run| Reverse(run.len()));
+        for run in runs {
+            let all = &self.slices[run[0]..=run[run.len() - 1]];
+            let rates = || all.iter().map(|(own, _)| own.rate);
+            if rates().filter(|&rate| rate > 0.0).count() < LASTING.1 {
                 continue;
             }
             let window = Window::new(
                 self.job,
-                (all[0].0.stretch.0, self.slices[last].0.stretch.1),
+                (all[0].0.stretch.0, all[all.len() - 1].0.stretch.1),
             );
-            let case = self.case(&window, all[0].1, 1.0);
+            let mut case = self.case(&window, all[0].1, 1.0);
+            // A job that works in bursts has not slowed between them.
+            let peak = rates().skip(1).fold(0.0, f64::max);
+            case.before
+                .take_if(|before| peak >= (0.7 * before.rate).max(2.0 * window.rate));
             if let Some((_, found)) = test(&case) {
                 tell(&case, found);
             }

@@ -4,16 +4,18 @@
 
 use super::job::{Job, Member, Shape};
 use super::links::{Norm, Point, SlowLink};
+use super::ports::FullPort;
 use super::ranks::{Hold, Straggler};
 use super::window::{quantile, Case};
 use super::View;
 use crate::catalogue::FindingKind;
-use crate::cause::{causes, Cause};
+use crate::cause::{causes, Cause, Depth};
 use crate::diagnosis::node::{Extent, Node};
 use crate::diagnosis::victims::{scheduled_job, Victim, Victims};
 use crate::model::{Connection, Doings};
-use crate::topology::{Site, Topology};
+use crate::topology::{At, Site, Topology};
 use crate::units::{self, count, duration, number, percent};
+use std::collections::BTreeSet;
 
 const MAX_VICTIMS: usize = 8;
 
@@ -54,12 +56,20 @@ causes! { here, peer;
     cure "See in /proc/PID/stack on {here} what it waits for, and look at that disk or mount.";
 
     /// A job waits for transfers that take longer on one link, or through one port, than like transfers
-    /// do elsewhere, or than they did. A fault of the port that its counters show is the root in its place.
-    SlowTransfers { latency: u64 = 100_000_000, bytes: u64 = 4096, usual: String = "where like ones take 12.0 us".into() }
+    /// do elsewhere, or than they did. Of a job that is not traced, one port is full while the others are not.
+    /// A port that runs below its rate or is paused is the root in its place.
+    SlowTransfers { how: String = "Its transfers of 4.00 KiB take 100 ms, where like ones take 12.0 us".into() }
         = "slow_link" at Fabric as SLOWNESS.following(Behind::Wire);
-    says "Its transfers of {} take {}, {usual}.", units::bytes(bytes), duration(latency);
+    says "{how}.";
     cure "Check the rate, the pause frames and the errors of the ports on that way (rdma-trace doctor, \
           ethtool -S or perfquery), and look for other traffic that shares it.";
+
+    /// A job's transfers are slow on one link, or through one port, and the devices there keep retransmitting.
+    LossyLink { how: String = "Its transfers of 4.00 KiB take 100 ms, where like ones take 12.0 us".into() }
+        = "lossy_link" at Fabric as LIKELY.reaching(Reach::Device).following(Behind::Wire);
+    says "{how}, as packets are lost there and sent again.";
+    cure "Look for drops and errors on the ports of that way, at the hosts and at the switches: ethtool -S, \
+          or perfquery.";
 
     /// Storage or a job is slow on the wire while others take most of a port that is full. A software
     /// device has no rate, so there it is enough that the slowness began when they came.
@@ -235,8 +245,8 @@ impl Teller<'_> {
                 .into()
             }
         };
-        let is_slow = |other: &usize| found.members.contains(other);
-        let waiting = Vec::from_iter((0..members.len()).filter(|other| !is_slow(other)));
+        let slow = BTreeSet::from_iter(&found.members);
+        let waiting = Vec::from_iter((0..members.len()).filter(|other| !slow.contains(other)));
         let (name, job) = (self.member(first), case.job.name());
         let (who, makes, it) = match found.members.len() as u64 - 1 {
             0 => (name.clone(), "makes", "it"),
@@ -251,10 +261,14 @@ impl Teller<'_> {
             1 => format!("; 1 other waits for {it}"),
             all => format!("; {} others wait for {it}", number(all as u64)),
         };
-        let symptom = format!(
-            "{who} {makes} each step of {job} {}{others}.",
+        // Without its past or the others' waits, only the time that it loses is known.
+        let is_bound = case.before.is_none() && own.split.is_none();
+        let longer = format!(
+            "{}{}",
+            if is_bound { "up to " } else { "" },
             longer(case, found.excess)
         );
+        let symptom = format!("{who} {makes} each step of {job} {longer}{others}.");
         let (host, mut node) = self.node(case, first, &first.rank.process, symptom, cause);
         if let (Some(Hold::Blocked), Extent::Ranks(_, storage)) = (found.hold, &mut node.extent) {
             *storage = self.storage(first);
@@ -288,6 +302,50 @@ impl Teller<'_> {
         }
     }
 
+    /// Whether a device kept losing packets or retransmitting in this time.
+    fn retransmits(&self, case: &Case, device: Option<At>) -> bool {
+        device.is_some_and(|(host, device)| {
+            let recorded = &self.topology.hosts[host];
+            self.views[host].nodes.iter().any(|node| {
+                [Depth::Loss, Depth::Retransmission].contains(&node.depth())
+                    && node.subject.name == recorded.host.devices[device].name
+                    && super::overlap(
+                        (recorded.wall(node.start), recorded.wall(node.end)),
+                        case.now.stretch,
+                    )
+            })
+        })
+    }
+
+    pub fn port(&self, case: &Case, found: &FullPort) -> (usize, Node) {
+        let (job, (host, device)) = (case.job, found.port);
+        let name = format!(
+            "the port of {}",
+            self.point(job, Some(Point::Device(found.port)))
+        );
+        let symptom = match case.before {
+            Some(_) => format!(
+                "{name} makes each step of {} {}.",
+                job.name(),
+                longer(case, 0.0)
+            ),
+            None => format!(
+                "{name} holds {} back, whose other ports are not full.",
+                job.name()
+            ),
+        };
+        let how = format!("Its link is full for {} of the time", percent(found.share));
+        let subject = Connection::device(&self.topology.hosts[host].host.devices[device].name);
+        let (host, node) = self.node(
+            case,
+            &job.members[found.member],
+            &subject,
+            symptom,
+            SlowTransfers { how }.into(),
+        );
+        (host, node.evidence(fall(case)))
+    }
+
     pub fn link(&self, case: &Case, found: &SlowLink) -> (usize, Node) {
         let (job, worst) = (case.job, &found.worst);
         let [from, to] = worst.ends().map(|end| self.point(job, end));
@@ -303,11 +361,16 @@ impl Teller<'_> {
             (Norm::Past, time) => format!("where they took {}", duration(time as u64)),
             (Norm::Limit, _) => "which no healthy link does".into(),
         };
-        let cause = SlowTransfers {
-            latency: worst.latency as u64,
-            bytes: worst.bytes as u64,
-            usual,
-        };
+        let (size, latency) = (
+            units::bytes(worst.bytes as u64),
+            duration(worst.latency as u64),
+        );
+        let how = format!("Its transfers of {size} take {latency}, {usual}");
+        let cause: Cause =
+            match found.usual.0 == Norm::Like && self.retransmits(case, worst.edge.near) {
+                true => LossyLink { how }.into(),
+                false => SlowTransfers { how }.into(),
+            };
         let waiting = match job.shape {
             Shape::Pairs => vec![worst.from],
             _ => Vec::from_iter(0..job.members.len()),
@@ -340,13 +403,7 @@ impl Teller<'_> {
             "{name} makes each step of {} {longer}; {wait} for it.",
             job.name()
         );
-        let (host, mut node) = self.node(
-            case,
-            first.unwrap_or(sender),
-            &subject,
-            symptom,
-            cause.into(),
-        );
+        let (host, mut node) = self.node(case, first.unwrap_or(sender), &subject, symptom, cause);
         node.victims = self.victims(case, &waiting, &name, found.excess);
         let split = case.now.doings[worst.from].as_ref().and_then(describe);
         let evidence = [

@@ -68,6 +68,14 @@ fn only(values: &[(usize, f64)]) -> [f64; amount::COUNT] {
     all
 }
 
+/// The processes whose queue pairs have ever shown their work, and each device's packets that any has
+/// shown in one sample.
+#[derive(Default)]
+struct Shown {
+    processes: HashSet<u32>,
+    packets: BTreeMap<String, f64>,
+}
+
 #[derive(Default)]
 struct Jobs {
     ranks: BTreeMap<u32, Rank>,
@@ -102,20 +110,22 @@ impl Rank {
                 id: qp.id,
                 qpn: qp.qpn?,
                 device: qp.device.clone()?,
-                to: None,
+                peer: None,
                 series: Series::default(),
             });
         }
         let channel = self.channels.get_mut(at)?;
-        channel.to = qp.destination();
+        channel.peer = qp.destination().zip(qp.peer_qpn);
         Some(channel)
     }
 }
 
 impl Rail {
     fn add_user(&mut self, name: &str, stretch: Stretch, packets: [f64; 2]) {
-        if self.users.len() < MAX_USERS || self.users.contains_key(name) {
-            let user = self.users.entry(name.into()).or_default();
+        if self.users.len() < MAX_USERS && !self.users.contains_key(name) {
+            self.users.insert(name.into(), Series::default());
+        }
+        if let Some(user) = self.users.get_mut(name) {
             user.add(stretch, packets);
         }
     }
@@ -160,6 +170,7 @@ impl Jobs {
             if let Some(rank) = self.ranks.get_mut(&delay.pid) {
                 let start = previous.min(now.saturating_sub(delay.queued_ns));
                 let amounts = only(&[
+                    (amount::RUNNING, delay.ran_ns as f64),
                     (amount::QUEUED, delay.queued_ns as f64),
                     (amount::THROTTLED, delay.throttled_ns as f64),
                     (amount::BLOCKED, delay.blocked_ns as f64),
@@ -214,15 +225,15 @@ impl Jobs {
             });
             let amounts = [length, sent, received, bytes[0], bytes[1], full[0], full[1]];
             rail.series.add(stretch, amounts);
-            if backlog.is_full {
-                rail.add_user("", stretch, [(backlog.packets as f64 - sent).max(0.0), 0.0]);
+            // The two counters are not read at one moment, so one sample's difference may be negative.
+            if backlog.packets > 0 {
+                rail.add_user("", stretch, [backlog.packets as f64 - sent, 0.0]);
             }
         }
     }
 
-    /// Returns the devices and processes whose queue pairs have shown their work.
-    fn take_work(&mut self, model: &Model, stretch: Stretch) -> HashSet<(String, u32)> {
-        let (before, mut shown) = (std::mem::take(&mut self.done), HashSet::default());
+    fn take_work(&mut self, model: &Model, stretch: Stretch) -> Shown {
+        let (before, mut shown) = (std::mem::take(&mut self.done), Shown::default());
         for life in model.lives.current() {
             let (qp, work) = (life.subject.get(), Work::of(life));
             let Some(device) = qp.device.as_ref().filter(|_| work != Work::default()) else {
@@ -235,7 +246,7 @@ impl Jobs {
             if !qp.kind.is_qp() || !is_read && work.requests == [0; 2] {
                 continue;
             }
-            shown.extend(qp.pid.map(|pid| (device.into(), pid)));
+            shown.processes.extend(qp.pid);
             let old = before.get(&qp.id).copied().unwrap_or_default();
             if old == work {
                 continue;
@@ -249,6 +260,10 @@ impl Jobs {
             };
             if let Some((rail, owner)) = self.rails.get_mut(device).zip(qp.owner.as_ref()) {
                 rail.add_user(owner, stretch, packets);
+                match shown.packets.get_mut(device) {
+                    Some(sum) => *sum += packets[0] + packets[1],
+                    None => drop(shown.packets.insert(device.into(), packets[0] + packets[1])),
+                }
             }
             let Some(rank) = qp.pid.and_then(|pid| self.ranks.get_mut(&pid)) else {
                 continue;
@@ -259,6 +274,7 @@ impl Jobs {
                 (amount::BYTES, bytes[0] + bytes[1]),
             ]);
             rank.series.add(stretch, amounts);
+            rank.is_guessed = false;
             let [sent, received] = match life.is_traced() {
                 true => [0, 1].map(|way| bytes[way].max(requests[way])),
                 false => packets.map(|count| count * PACKET),
@@ -271,44 +287,25 @@ impl Jobs {
         shown
     }
 
-    /// Shares the packets of a device out among its users, if none of them has a queue pair that
-    /// shows any. That is so with mlx5's DEVX and with datagrams.
-    fn guess_work(
-        &mut self,
-        model: &Model,
-        sample: &Sample,
-        shown: &HashSet<(String, u32)>,
-        stretch: Stretch,
-    ) {
+    /// If most of a device's packets are of no queue pair that shows any, this shares them out among
+    /// the users that have none. That is so with mlx5's DEVX and with datagrams.
+    fn guess_work(&mut self, model: &Model, sample: &Sample, shown: &Shown, stretch: Stretch) {
         for (device, carried) in &sample.carried {
-            let users = model.host.users.iter().filter(|user| user.0 == *device);
-            let mut owners = model.lives.current().filter(|life| life.busy.ever());
-            if users.clone().next().is_none()
-                || users
-                    .clone()
-                    .any(|user| shown.contains(&(device.clone(), user.2)))
-                || owners.any(|life| life.subject.get().kind.protocol().is_some())
-            {
-                continue;
-            }
-            let packets = carried
-                .packets
-                .map(|all| all as f64 / users.clone().count() as f64);
-            for (_, _, pid) in users {
-                if let Some(rank) = self.ranks.get_mut(pid) {
-                    rank.series
-                        .add(stretch, only(&[(amount::PACKETS, packets[0] + packets[1])]));
+            let users = model.host.users.iter();
+            let users =
+                users.filter(|user| user.0 == *device && !shown.processes.contains(&user.2));
+            let all = carried.packets.map(|count| count as f64);
+            // Each packet may be acknowledged.
+            let unseen = 1.0 - 2.0 * shown.packets.get(device).unwrap_or(&0.0) / (all[0] + all[1]);
+            let packets = all.map(|count| count * unseen / users.clone().count() as f64);
+            for (_, _, pid) in users.filter(|_| unseen > 0.5) {
+                if let Some((rank, rail)) = self.ranks.get_mut(pid).zip(self.rails.get_mut(device))
+                {
+                    (rank.series).add(stretch, only(&[(amount::PACKETS, packets[0] + packets[1])]));
                     rank.is_guessed = true;
-                    if let Some(rail) = self.rails.get_mut(device) {
-                        rail.add_user(&rank.process.name, stretch, packets);
-                    }
+                    rail.add_user(&rank.process.name, stretch, packets);
                 }
             }
-        }
-        for (_, pid) in shown {
-            self.ranks
-                .entry(*pid)
-                .and_modify(|rank| rank.is_guessed = false);
         }
     }
 }

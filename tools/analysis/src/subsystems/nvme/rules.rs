@@ -47,7 +47,8 @@ causes! { here, peer;
 
     /// The target answered that the namespace does not exist, or cannot be reached by this path. Linux's
     /// target says that of a namespace that is disabled.
-    NamespaceUnavailable = "namespace_unavailable" at Peer as LIKELY.reaching(Reach::Signs);
+    NamespaceUnavailable = "namespace_unavailable" at Peer
+        as LOCATED.reaching(Reach::Signs).following(Behind::Nothing);
     says "The target answered, so RDMA is not at fault.";
     cure "See whether {peer} has the namespace enabled, and the state of this path: nvme list-subsys.";
 

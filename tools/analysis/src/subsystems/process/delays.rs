@@ -11,17 +11,18 @@ use std::sync::LazyLock;
 
 /// The key of the [`Delay`]s in a sample.
 pub const DELAYS: &str = "delays";
-/// A process that loses less than one part in this many of its time is left out.
-const NOTABLE: u64 = 50;
+/// A process that sleeps for all but one part in this many of its time is left out.
+const NOTABLE: u64 = 100;
 /// The busiest thread is sought again after this many nanoseconds, among at most so many threads.
 const SEARCH: (u64, usize) = (10_000_000_000, 256);
 
-/// What has held a process up since the last sample. The kernel counts a wait when it ends, so one may
+/// How a process has run since the last sample. The kernel counts a wait when it ends, so one may
 /// be longer than that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Delay {
     pub pid: u32,
+    pub ran_ns: u64,
     /// It could have run, and had no processor. That includes the time for which it was throttled.
     pub queued_ns: u64,
     /// The most that its cgroup or one above was throttled, summed over the processors, and which that was.
@@ -87,8 +88,8 @@ fn schedule(pid: u32, thread: &str) -> Option<[u64; 2]> {
 /// What one process's counters were at the last look.
 #[derive(Default)]
 pub struct Counters {
-    /// Its main thread and its busiest, each with its time in the run queue, and when they were chosen.
-    threads: BTreeMap<String, Option<u64>>,
+    /// Its main thread and its busiest, each with its [`schedule`], and when they were chosen.
+    threads: BTreeMap<String, Option<[u64; 2]>>,
     chosen: Option<u64>,
     /// They are read only while something holds it up.
     cgroups: BTreeMap<String, u64>,
@@ -119,10 +120,12 @@ impl Counters {
             self.chosen = Some(now);
         }
         let rises = self.threads.iter_mut().filter_map(|(id, last)| {
-            let [_, queued] = schedule(pid, id)?;
-            Some(queued.saturating_sub(last.replace(queued).unwrap_or(queued)))
+            let new = schedule(pid, id)?;
+            let old = last.replace(new).unwrap_or(new);
+            Some([0, 1].map(|at| new[at].saturating_sub(old[at])))
         });
-        let (queued, is_notable) = (rises.max(), |time: u64| time > elapsed / NOTABLE);
+        let busiest = rises.max_by_key(|[ran, queued]| ran + queued);
+        let (queued, is_notable) = (busiest.map(|own| own[1]), |time| time > elapsed / NOTABLE);
         let is_held = is_starved || queued.is_none_or(is_notable);
         let cgroups = is_held.then(|| throttling(pid)).flatten();
         let before = std::mem::replace(&mut self.cgroups, cgroups.unwrap_or_default());
@@ -132,13 +135,16 @@ impl Counters {
         let (throttled_ns, cgroup) = (rises.max().filter(|most| most.0 > 0)).unwrap_or_default();
         let delay = Delay {
             pid,
+            ran_ns: busiest.map_or(0, |own| own[0]),
             queued_ns: queued.unwrap_or(throttled_ns.min(elapsed)),
             throttled_ns,
             cgroup,
             blocked_ns: if stat.state == 'D' { elapsed } else { 0 },
             faults: (stat.majflt).saturating_sub(std::mem::replace(&mut self.faults, stat.majflt)),
         };
-        let longest = delay.queued_ns.max(throttled_ns).max(delay.blocked_ns);
+        let longest = (delay.ran_ns + delay.queued_ns)
+            .max(throttled_ns)
+            .max(delay.blocked_ns);
         (elapsed > 0 && (is_notable(longest) || delay.faults > 0)).then_some(delay)
     }
 }

@@ -101,7 +101,7 @@ const SAMPLE: Shape = Struct(&[
     ("carried", Map(Name, &Struct(&[("packets bytes", Plain)]))),
     ("backlogs", Map(Name, &Struct(&[("is_full packets", Plain)]))),
     ("turns", Struct(&[("pid age_ns ns", Plain)])),
-    ("delays", Struct(&[("pid queued_ns throttled_ns blocked_ns faults", Plain), ("cgroup", Str(Path))])),
+    ("delays", Struct(&[("pid ran_ns queued_ns throttled_ns blocked_ns faults", Plain), ("cgroup", Str(Path))])),
     ("tcp_peers", Str(Endpoint)),
     ("users", Rows(&[Name, Process])),
     ("network", Struct(&[

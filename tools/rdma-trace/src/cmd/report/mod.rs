@@ -7,7 +7,7 @@ pub(super) mod hosts;
 use crate::input;
 use crate::options::{Check, Stalls};
 use crate::output::{Destination, Out, Tone};
-use crate::render::{self, html, json, packets, perfetto::Perfetto, text, MAX_HOSTS};
+use crate::render::{self, html, jobs, json, packets, perfetto::Perfetto, text, MAX_HOSTS};
 use crate::watch::Watch;
 use anyhow::{ensure, Result};
 use hosts::Hosts;
@@ -159,6 +159,7 @@ fn print_json(out: &mut Out, reports: &[Report], hang: Option<&Hang>) -> io::Res
         json::each(out, "inventory", report, inventory.as_slice())?;
         json::each(out, "connection", report, &report.connections)?;
         json::each(out, "packets", report, &report.packets)?;
+        json::each(out, "rank", report, &jobs::lines(report))?;
         json::each(out, "joined", report, &report.joined)?;
         json::tables(out, report)?;
     }
@@ -192,6 +193,7 @@ fn print(out: &mut Out, hosts: &Hosts, all: bool) -> io::Result<()> {
     if !is_fleet {
         text::some_findings(out, reports, limit)?;
     }
+    let all_jobs = jobs::Job::all(reports);
     for (order, report) in shown.iter().map(|&index| &reports[index]).enumerate() {
         if order > 0 {
             out.end_line()?;
@@ -199,6 +201,7 @@ fn print(out: &mut Out, hosts: &Hosts, all: bool) -> io::Result<()> {
         if reports.len() > 1 {
             out.line(Tone::Strong, &report.host)?;
         }
+        jobs::write(out, report, &all_jobs, most)?;
         text::connections(out, report, most)?;
         if packets::is_wanted(report) {
             packets::write(out, report, most, false)?;

@@ -4,19 +4,19 @@
 
 use super::markup::{escape, put};
 use rdma_trace_analysis::units::{self, duration};
-use rdma_trace_analysis::{Column, Finding, Kind, Mark, Report, Severity, Timeline};
+use rdma_trace_analysis::{Column, Finding, Kind, Mark, Report, Severity, Stretch, Timeline};
 
 const WIDTH: f64 = 1100.0;
 /// The plot's edges.
-const LEFT: f64 = 230.0;
+pub(super) const LEFT: f64 = 230.0;
 const RIGHT: f64 = 1080.0;
 const AXIS_HEIGHT: f64 = 22.0;
 const LANE_HEIGHT: f64 = 26.0;
-const RATE_HEIGHT: f64 = 44.0;
+pub(super) const RATE_HEIGHT: f64 = 44.0;
 /// The lanes for incidents alone stop at this count. Every finding has one.
 const MAX_LANES: usize = 12;
 const MAX_COLUMNS: u64 = 130;
-const SHADES: u32 = 6;
+pub(super) const SHADES: u32 = 6;
 
 pub struct Charts<'a> {
     report: &'a Report,
@@ -27,7 +27,7 @@ pub struct Charts<'a> {
 }
 
 /// A rectangle at `[x, y, width, height]`, with a tooltip.
-fn rectangle(svg: &mut String, class: &str, [x, y, width, height]: [f64; 4], tip: &str) {
+pub(super) fn rectangle(svg: &mut String, class: &str, [x, y, width, height]: [f64; 4], tip: &str) {
     put!(
         svg,
         "<rect class='{class}' x='{x:.1}' y='{y:.1}' width='{width:.1}' "
@@ -39,7 +39,7 @@ fn rectangle(svg: &mut String, class: &str, [x, y, width, height]: [f64; 4], tip
     );
 }
 
-fn text(svg: &mut String, class: &str, [x, y]: [f64; 2], text: &str) {
+pub(super) fn text(svg: &mut String, class: &str, [x, y]: [f64; 2], text: &str) {
     put!(
         svg,
         "<text class='{class}' x='{x:.1}' y='{y:.1}'>{}</text>",
@@ -48,7 +48,7 @@ fn text(svg: &mut String, class: &str, [x, y]: [f64; 2], text: &str) {
 }
 
 /// Text that ends just left of the plot, with its middle cut out if it would not fit.
-fn side_label(svg: &mut String, class: &str, y: f64, label: &str) {
+pub(super) fn side_label(svg: &mut String, class: &str, y: f64, label: &str) {
     let letters: Vec<_> = label.chars().collect();
     let shown = match letters.len() {
         0..=34 => label.into(),
@@ -57,7 +57,7 @@ fn side_label(svg: &mut String, class: &str, y: f64, label: &str) {
     text(svg, class, [LEFT - 10.0, y], &shown);
 }
 
-fn rule(svg: &mut String, y: f64) {
+pub(super) fn rule(svg: &mut String, y: f64) {
     put!(svg, "<path class='grid' d='M{LEFT} {y:.1}H{RIGHT}'/>");
 }
 
@@ -99,6 +99,12 @@ impl<'a> Charts<'a> {
         LEFT + (RIGHT - LEFT) * elapsed.min(self.span) as f64 / self.span as f64
     }
 
+    /// The left edge and the width of a stretch of the wall clock.
+    pub(super) fn place(&self, (start, end): Stretch) -> [f64; 2] {
+        let [left, right] = [start, end].map(|time| self.after(time.saturating_sub(self.start)));
+        [left, (right - left - 0.8).max(0.8)]
+    }
+
     /// Each column that has operations, with its left edge and its width.
     fn columns(&self, kind: Kind) -> impl Iterator<Item = (&Column, f64, f64)> {
         let origin = self.timeline.origin.unwrap_or(0);
@@ -116,7 +122,7 @@ impl<'a> Charts<'a> {
     }
 
     /// Puts `body`, which is `height` high, over the time axis.
-    fn frame(&self, label: &str, height: f64, body: &str) -> String {
+    pub(super) fn frame(&self, label: &str, height: f64, body: &str) -> String {
         let total = height + AXIS_HEIGHT;
         let mut svg =
             format!("<svg viewBox='0 0 {WIDTH} {total}' role='img' aria-label='{label}'>");

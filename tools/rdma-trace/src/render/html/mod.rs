@@ -3,6 +3,7 @@
 //! One self-contained page. It fetches nothing, and needs its script only to sort the table.
 
 mod chart;
+mod jobs;
 mod markup;
 mod profile;
 mod waits;
@@ -93,6 +94,7 @@ pub fn page(
     if !notes.is_empty() {
         put!(page, "\n<section><h2>Notes</h2>{notes}</section>");
     }
+    page += &jobs::section(reports);
     for (report, timeline) in shown
         .iter()
         .map(|&index| (&reports[index], &timelines[index]))
@@ -123,6 +125,7 @@ pub fn page(
                 profile::bars(report) + &joined(report),
             ),
             ("Timeline", lanes),
+            ("Throughput", jobs::devices(&charts, report)),
             ("Latency", maps),
             ("Connections", connections(report)),
             ("Packets", packets(report)),

@@ -7,6 +7,7 @@
 
 mod adapters;
 mod host;
+mod jobs;
 mod requests;
 
 pub use host::{Recording, Recordings};
@@ -147,6 +148,7 @@ pub struct Metrics {
     /// The targets that active findings have had, which need have no traffic.
     troubled: BTreeSet<Target>,
     requests: requests::Requests,
+    jobs: jobs::Jobs,
     pub host: host::Host,
     limit: usize,
 }
@@ -158,6 +160,7 @@ impl Metrics {
             findings: subsystems::findings().map(|kind| (kind.name, 0)).collect(),
             troubled: BTreeSet::new(),
             requests: Default::default(),
+            jobs: Default::default(),
             host: Default::default(),
             limit,
         }
@@ -212,6 +215,8 @@ impl Metrics {
         requests.update(report, self.limit, |own| self.target_of(own));
         requests.add_to(&mut all);
         self.requests = requests;
+        self.jobs.update(report, self.limit);
+        self.jobs.add_to(&mut all);
         self.active(&mut all, report);
         self.conclusions(&mut all, report);
         coverage(&mut all, report);
