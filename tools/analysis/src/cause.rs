@@ -62,7 +62,7 @@ pub(crate) enum Depth {
     Loss,
     /// It fits all that was seen.
     Likely,
-    /// A host refused to send, which looks like loss from anywhere else.
+    /// A host refused to send, or its port is full, which looks like loss from anywhere else.
     Refusal,
     /// A device changed. A link that goes down does that too, and so does a removal.
     Change,

@@ -104,6 +104,8 @@ pub(crate) struct Host {
     pub meters: BTreeMap<String, Meter>,
     /// The processes that own queue pairs, by id.
     pub owners: BTreeMap<u32, Owner>,
+    /// The latest sample that showed each traced process to post or complete anything.
+    pub turns: BTreeMap<u32, u64>,
     /// Whether a queue pair that the samples do not show can be taken not to exist.
     pub has_all_qps: bool,
     /// When a sample last left some of each device's unread.

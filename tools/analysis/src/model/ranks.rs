@@ -13,6 +13,7 @@ pub(crate) mod amount {
     pub const WATCHED: usize = 0;
     /// This and the next three are in the order of a sample's turns.
     pub const COMPUTING: usize = 1;
+    pub const WIRE: usize = 4;
     pub const QUEUED: usize = 5;
     pub const THROTTLED: usize = 6;
     pub const BLOCKED: usize = 7;

@@ -19,6 +19,8 @@ struct Phase {
     links: Vec<(usize, usize, u64, f64)>,
     /// A rank, the key of a delay, and its amount in each sample.
     delays: Vec<(usize, &'static str, f64)>,
+    /// What a rank's samples have besides.
+    extras: Vec<(usize, Value)>,
     is_traced: bool,
 }
 
@@ -37,6 +39,7 @@ impl Phase {
             computing: vec![0.5; ranks],
             links: links.flat_map(both).flatten().collect(),
             delays: Vec::new(),
+            extras: Vec::new(),
             is_traced: true,
         }
     }
@@ -91,6 +94,17 @@ impl Phase {
         self
     }
 
+    /// A rank's adapter sends at this share of its rate. A neighbour has that share of its packets.
+    fn loaded(mut self, rank: usize, load: f64, neighbour: f64) -> Self {
+        let packets = self.steps_per_s * 8.0 / (1.0 - neighbour);
+        let carried = json!({"packets": [packets as u64, 0], "bytes": [(load * 6.25e9) as u64, 0]});
+        self.extras.push((
+            rank,
+            json!({"carried": {"dev0": carried}, "neighbour": (packets * neighbour) as u64}),
+        ));
+        self
+    }
+
     fn lasting(self, seconds: u32) -> Self {
         Self { seconds, ..self }
     }
@@ -118,10 +132,11 @@ fn record(rank: usize, phases: &[Phase]) -> Report {
     };
     let mut psns =
         std::collections::BTreeMap::from_iter(peers.iter().map(|&peer| (peer, [0u64; 2])));
-    let mut host = Host::new();
+    let backup = json!({"device": "dev0", "qpn": 5, "type": "RC", "state": "RTS", "owner": "backup", "pid": 60});
+    let (mut host, mut theirs) = (Host::new(), 0);
     let first = json!({
-        "qps": Value::from_iter(peers.iter().map(qp)),
-        "devices": [{"name": "dev0", "ports": [{"number": 1, "gids": {"1": address(rank)}}]}],
+        "qps": Value::from_iter(peers.iter().map(qp).chain([backup])),
+        "devices": [{"name": "dev0", "ports": [{"number": 1, "link": {"mbps": 100_000}, "gids": {"1": address(rank)}}]}],
         "owners": [{"pid": 50, "name": "train", "activity": "running", "rank": rank, "slurm_job": "77"}],
     });
     host.sample(&first.to_string());
@@ -159,9 +174,14 @@ fn record(rank: usize, phases: &[Phase]) -> Report {
         );
         let turns = Vec::from_iter(phase.is_traced.then(|| json!({"pid": 50, "ns": times})));
         host.millis = end;
-        host.sample(
-            &json!({"psns": {"dev0": psns}, "turns": turns, "delays": [delay]}).to_string(),
-        );
+        let extra = phase.extras.iter().find(|own| own.0 == rank);
+        let mut sample = extra.map_or(json!({"carried": {"dev0": {"packets": [1, 1]}}}), |own| {
+            own.1.clone()
+        });
+        theirs += sample["neighbour"].as_u64().unwrap_or(0);
+        sample["psns"] = json!({"dev0": ([psns, vec![[5, theirs, 0]]].concat())});
+        (sample["turns"], sample["delays"]) = (json!(turns), json!([delay]));
+        host.sample(&sample.to_string());
     }
     let mut report = host.report();
     report.host = format!("node{rank}");
@@ -302,6 +322,54 @@ fn a_slow_port_is_told_from_a_slow_link() {
         &[Phase::tree(4).delayed(|from, to| from == 0 || to == 0)],
         "slow_link: The port of dev0 on node0 ",
     );
+}
+
+#[test]
+fn a_neighbour_is_named_only_if_it_fills_the_port() {
+    let job = Phase::ring(4).delayed(|from, to| from == 1 || to == 1);
+    assert_says(
+        &[job.clone().loaded(1, 0.95, 0.9)],
+        "noisy_neighbour: The port of dev0 is full: it sent 95% of what its link can carry. Of the packets that it sent, \
+         backup[60] has 88%, train in Slurm job 77 has 12%.",
+    );
+    assert_says(
+        &[job.clone().loaded(1, 0.3, 0.9)],
+        "slow_link: The port of dev0 on node1 ",
+    );
+    assert_says(
+        &[job.loaded(1, 0.95, 0.1)],
+        "slow_link: The port of dev0 on node1 ",
+    );
+    assert_says(&[Phase::ring(4).loaded(1, 0.95, 0.9)], "");
+}
+
+#[test]
+fn an_untraced_job_waits_for_its_only_full_port() {
+    let job = Phase::ring(4).untraced();
+    assert_says(
+        &[job.clone().loaded(2, 0.95, 0.0)],
+        "slow_link: The port of dev0 on node2 holds Slurm job 77 back",
+    );
+    assert_says(
+        &[(0..4).fold(job.clone(), |all, rank| all.loaded(rank, 0.95, 0.0))],
+        "",
+    );
+    let [before, crowded] = [job.clone().lasting(5), job.clone().loaded(2, 0.95, 0.9)];
+    assert_says(&[before.clone(), crowded], "");
+    assert_says(
+        &[before, job.paced(0.5).loaded(2, 0.95, 0.9)],
+        "noisy_neighbour",
+    );
+}
+
+#[test]
+fn a_job_that_works_in_bursts_has_not_slowed() {
+    let job = Phase::ring(3).untraced();
+    let turn = [job.clone().lasting(3), job.paced(0.02).lasting(3)];
+    let all = reports(&Vec::from_iter(turn.iter().cycle().take(9).cloned()));
+    assert!(all
+        .iter()
+        .all(|own| own.notes.is_empty() && own.findings.is_empty()));
 }
 
 #[test]

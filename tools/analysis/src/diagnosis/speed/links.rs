@@ -14,6 +14,10 @@ use std::collections::BTreeSet;
 /// A transfer is slow if it takes this many times as long as its like, or as it did.
 const RATIO: (f64, f64) = (2.0, 4.0);
 
+/// Completions are sparse if there are this many sends for each, and are then sought so many columns away.
+const SPARSE: f64 = 8.0;
+const MAX_MARGIN: u64 = 6;
+
 /// One queue pair's sends in a stretch of time.
 #[derive(Clone, Copy)]
 pub(super) struct Transfers<'a> {
@@ -22,23 +26,47 @@ pub(super) struct Transfers<'a> {
     /// Their means.
     pub bytes: f64,
     pub latency: f64,
-    /// All of them in a nanosecond, and those whose completions were polled.
+    /// All of them in a nanosecond.
     rate: f64,
-    timed_rate: f64,
+    /// How many had a completion.
+    timed: f64,
+    /// Whether their sender was seen to wait for those. Otherwise it may have polled them long after
+    /// they were over.
+    is_awaited: bool,
 }
 
 impl<'a> Transfers<'a> {
     fn new(case: &Case, from: usize, edge: &'a Edge<'a>, stretch: Stretch) -> Option<Self> {
-        let member = &case.job.members[from];
-        let [sent, _, sends, timed, latency] = edge.channel.series.sum(member.local(stretch));
-        let watched = member.rank.series.sum(member.local(stretch))[amount::WATCHED];
-        (timed >= 0.5 && sends > 0.0 && watched > 0.0).then(|| Self {
+        let (member, series) = (&case.job.members[from], &edge.channel.series);
+        let (stretch, width) = (member.local(stretch), series.width());
+        let [sent, _, sends, ..] = series.sum(stretch);
+        let watched = member.rank.series.sum(stretch)[amount::WATCHED];
+        (sends > 0.0 && watched > 0.0).then_some(())?;
+        // UCX asks for one completion in 64 small sends, so the nearest ones stand in.
+        let widened = |columns: u64| {
+            let margin = width.saturating_mul(columns);
+            (stretch.0.saturating_sub(margin), stretch.1.saturating_add(margin))
+        };
+        let around = (0..=MAX_MARGIN).map(widened).find(|own| series.sum(*own)[3] >= 0.5)?;
+        let [_, _, all, timed, total] = series.sum(around);
+        let each = (around.0 / width..around.1.div_ceil(width)).map(|at| {
+            let [.., timed, total] = series.sum((at * width, (at * width).saturating_add(width)));
+            total / timed
+        });
+        let latency = match timed * SPARSE < all {
+            // Of few, one that was held up by chance would decide the mean.
+            true => each.fold(total / timed, f64::min),
+            false => total / timed,
+        };
+        let times = member.rank.series.sum(around);
+        Some(Self {
             from,
             edge,
             bytes: sent / sends,
-            latency: latency / timed,
+            latency,
             rate: sends / watched,
-            timed_rate: timed / watched,
+            timed,
+            is_awaited: 4.0 * times[amount::WIRE] >= (latency * timed).min(times[amount::WATCHED]),
         })
     }
 
@@ -109,16 +137,10 @@ fn cost(case: &Case, own: &Transfers, usual: f64, (usual_own, least_wait): (f64,
     (added - late.fold(0.0, f64::max)).min(wait).min(least_wait)
 }
 
-/// Whether their sender was seen to wait for them. Some programs poll their sends only much later.
-fn is_awaited(case: &Case, own: &Transfers) -> bool {
-    let split = case.now.doings[own.from].and_then(|own| own.split);
-    split.is_some_and(|split| split.wire >= (own.latency * own.timed_rate).min(1.0) / 4.0)
-}
-
 fn against_like<'a>(case: &Case, all: &[Transfers<'a>], times: (f64, f64)) -> Option<SlowLink<'a>> {
     // Of each size, the one that takes longest is the only candidate.
     let mut candidates = Vec::<Transfers>::new();
-    for own in all {
+    for own in all.iter().filter(|own| own.is_awaited) {
         match candidates.iter_mut().find(|other| own.has_size_of(other)) {
             Some(other) if own.latency > other.latency => *other = *own,
             Some(_) => {}
@@ -130,7 +152,7 @@ fn against_like<'a>(case: &Case, all: &[Transfers<'a>], times: (f64, f64)) -> Op
         let like = Vec::from_iter(all.iter().filter(|own| own.has_size_of(&worst)));
         let fastest = quantile(like.iter().map(|own| own.latency), 0.2);
         let limit = (fastest * ratio).max((fastest * worst.latency).sqrt());
-        let slow = Vec::from_iter(like.iter().filter(|own| own.latency >= limit));
+        let slow = Vec::from_iter(like.iter().filter(|own| own.is_awaited && own.latency >= limit));
         let ends = worst.ends();
         let peers = |end: &Option<Point>| {
             let through = slow
@@ -149,17 +171,16 @@ fn against_like<'a>(case: &Case, all: &[Transfers<'a>], times: (f64, f64)) -> Op
             None => own.ends().iter().all(|end| ends.contains(end)),
         };
         let others = Vec::from_iter(like.iter().filter(|own| !is_suspect(own)));
-        let [usual, high] =
-            [0.5, 0.9].map(|share| quantile(others.iter().map(|own| own.latency), share));
-        let is_seen = match case.job.shape {
-            Shape::Even => true,
-            // A deeper queue takes longer too, but carries no less.
-            Shape::Pairs => worst.rate <= 0.85 * quantile(others.iter().map(|own| own.rate), 0.5),
-            _ => slow
-                .iter()
-                .any(|own| is_suspect(own) && is_awaited(case, own)),
-        };
-        (is_seen && !others.is_empty() && worst.latency >= high * ratio).then(|| SlowLink {
+        let usual = quantile(others.iter().map(|own| own.latency), 0.2);
+        let awaited = others.iter().filter(|own| own.is_awaited);
+        let high = quantile(awaited.map(|own| own.latency), 0.9).max(usual);
+        let timed: f64 = slow.iter().filter(|own| is_suspect(own)).map(|own| own.timed).sum();
+        let is_chance = case.scale >= 1.0 && timed < 1.5 && worst.latency < SLOW.0 as f64;
+        // Among pairs, a deeper queue takes longer too, but carries no less.
+        let is_deeper = case.job.shape == Shape::Pairs
+            && worst.rate > 0.85 * quantile(others.iter().map(|own| own.rate), 0.5);
+        let stands_out = !others.is_empty() && worst.latency >= high * ratio;
+        (stands_out && !is_chance && !is_deeper).then(|| SlowLink {
             worst,
             port,
             usual: (Norm::Like, usual),
@@ -193,7 +214,7 @@ fn by_themselves<'a>(
             own.latency >= SLOW.0 as f64 + allowance && 1.0 / own.rate >= SLOW.1 as f64 + allowance;
         let usual = (past.map(|past| (Norm::Past, past.latency)))
             .or(is_slow.then_some((Norm::Limit, allowance)))?;
-        (is_awaited(case, own) && own.latency < SECOND as f64 * 2.0).then(|| SlowLink {
+        (own.is_awaited && own.latency < SECOND as f64 * 2.0).then(|| SlowLink {
             worst: *own,
             port: None,
             usual,

@@ -63,7 +63,8 @@ fn shares(
     all
 }
 
-fn examine(view: &View, rail: &Rail, victims: &Sufferers, way: usize) -> Option<Node> {
+/// Also returns whether the port is known to be full.
+fn examine(view: &View, rail: &Rail, victims: &Sufferers, way: usize) -> Option<(bool, Node)> {
     let stretch @ (start, end) = victims.stretch?;
     let (load, users) = (
         rail.during(stretch)?,
@@ -117,7 +118,7 @@ fn examine(view: &View, rail: &Rail, victims: &Sufferers, way: usize) -> Option<
             each.map(|(name, _, sum)| format!("{name} has {}", percent(sum / all))),
         ),
     };
-    Some(Node {
+    let node = Node {
         active: victims.is_active,
         ..Node::about(
             &PORT_FULL,
@@ -127,7 +128,8 @@ fn examine(view: &View, rail: &Rail, victims: &Sufferers, way: usize) -> Option<
             cause,
         )
         .warning()
-    })
+    };
+    Some((is_full, node))
 }
 
 /// `nodes` are all that the hosts have.
@@ -193,13 +195,19 @@ pub(super) fn all<'a>(
             own.is_active |= node.active;
         }
     }
-    let each = devices.into_iter().filter_map(|((host, device), victims)| {
+    let mut found = Vec::new();
+    for ((host, device), victims) in devices {
         let name = &topology.hosts[host].host.devices[device].name;
-        let rail = views[host].rails.iter().find(|rail| rail.device == *name)?;
-        Some((
-            host,
-            (0..2).find_map(|way| examine(&views[host], rail, &victims, way))?,
-        ))
-    });
-    each.collect()
+        let rails = views[host].rails.iter().filter(|rail| rail.device == *name);
+        let mut ways = rails.flat_map(|rail| [(rail, 0), (rail, 1)]);
+        found.extend(ways.find_map(|(rail, way)| {
+            let (is_full, node) = examine(&views[host], rail, &victims, way)?;
+            Some((if is_full { 0 } else { 1 + way }, host, node))
+        }));
+    }
+    // A neighbour's packets come at both ends of its path. Where they queue is the surest, and then
+    // where they start.
+    let surest = found.iter().map(|own| own.0).min();
+    let kept = found.into_iter().filter(|own| Some(own.0) == surest);
+    kept.map(|(_, host, node)| (host, node)).collect()
 }

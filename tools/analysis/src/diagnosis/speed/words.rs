@@ -75,7 +75,7 @@ causes! { here, peer;
     /// device has no rate, so there it is enough that the slowness began when they came.
     NoisyNeighbour { neighbour: String = "allreduce[270]".into(), direction: &'static str = "sent",
         shares: String = "allreduce[270] has 91%, rpcrdma has 9.0%".into() }
-        = "noisy_neighbour" at ThisHost as LIKELY.reaching(Reach::Device);
+        = "noisy_neighbour" at ThisHost as REFUSAL.following(Behind::Nothing);
     says "Of the packets that it {direction}, {shares}.";
     cure "Limit or move {neighbour} on {here}, or give the others a traffic class or a port of their own.";
 

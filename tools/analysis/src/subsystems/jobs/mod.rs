@@ -320,6 +320,9 @@ impl Subsystem for Jobs {
                 .collect();
             return;
         }
+        let host = &mut model.host;
+        host.turns.extend(sample.turns.iter().map(|own| (own.pid, stretch.1)));
+        host.turns.retain(|pid, _| host.owners.contains_key(pid));
         self.take_owners(model, stretch);
         self.take_times(sample, stretch);
         self.take_rails(model, sample, stretch);
