@@ -45,9 +45,14 @@ impl<'a> Transfers<'a> {
         // UCX asks for one completion in 64 small sends, so the nearest ones stand in.
         let widened = |columns: u64| {
             let margin = width.saturating_mul(columns);
-            (stretch.0.saturating_sub(margin), stretch.1.saturating_add(margin))
+            (
+                stretch.0.saturating_sub(margin),
+                stretch.1.saturating_add(margin),
+            )
         };
-        let around = (0..=MAX_MARGIN).map(widened).find(|own| series.sum(*own)[3] >= 0.5)?;
+        let around = (0..=MAX_MARGIN)
+            .map(widened)
+            .find(|own| series.sum(*own)[3] >= 0.5)?;
         let [_, _, all, timed, total] = series.sum(around);
         let each = (around.0 / width..around.1.div_ceil(width)).map(|at| {
             let [.., timed, total] = series.sum((at * width, (at * width).saturating_add(width)));
@@ -152,7 +157,10 @@ fn against_like<'a>(case: &Case, all: &[Transfers<'a>], times: (f64, f64)) -> Op
         let like = Vec::from_iter(all.iter().filter(|own| own.has_size_of(&worst)));
         let fastest = quantile(like.iter().map(|own| own.latency), 0.2);
         let limit = (fastest * ratio).max((fastest * worst.latency).sqrt());
-        let slow = Vec::from_iter(like.iter().filter(|own| own.is_awaited && own.latency >= limit));
+        let slow = Vec::from_iter(
+            like.iter()
+                .filter(|own| own.is_awaited && own.latency >= limit),
+        );
         let ends = worst.ends();
         let peers = |end: &Option<Point>| {
             let through = slow
@@ -174,7 +182,11 @@ fn against_like<'a>(case: &Case, all: &[Transfers<'a>], times: (f64, f64)) -> Op
         let usual = quantile(others.iter().map(|own| own.latency), 0.2);
         let awaited = others.iter().filter(|own| own.is_awaited);
         let high = quantile(awaited.map(|own| own.latency), 0.9).max(usual);
-        let timed: f64 = slow.iter().filter(|own| is_suspect(own)).map(|own| own.timed).sum();
+        let timed: f64 = slow
+            .iter()
+            .filter(|own| is_suspect(own))
+            .map(|own| own.timed)
+            .sum();
         let is_chance = case.scale >= 1.0 && timed < 1.5 && worst.latency < SLOW.0 as f64;
         // Among pairs, a deeper queue takes longer too, but carries no less.
         let is_deeper = case.job.shape == Shape::Pairs
