@@ -5,7 +5,7 @@
 use super::job::{Edge, Shape};
 use super::ranks::{Hold, EXCESS};
 use super::window::{quantile, Case};
-use crate::model::{amount, Stretch};
+use crate::model::{amount, Doings, Stretch};
 use crate::storage::SLOW;
 use crate::topology::{At, Site};
 use crate::units::{MICROSECOND, SECOND};
@@ -269,4 +269,20 @@ pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)
         .port
         .map_or(found.worst.ends(), |port| [Some(port), None]);
     Some((ends.into_iter().flatten().collect(), found))
+}
+
+/// A whole job has slowed and carries less, though no rank takes longer over its own part of a step.
+/// The time then goes to transfers, even where too few of them are timed to tell which.
+pub(super) fn all_wait(case: &Case) -> Option<(Vec<()>, ())> {
+    let (before, factor) = case.before.zip(case.slowdown())?;
+    let added = 1.0 - 1.0 / factor;
+    let waits_longer = |(now, past): (&Option<Doings>, &Option<Doings>)| {
+        let (now, past) = (now.as_ref()?, past.as_ref()?);
+        let growth = now.split?.own() - past.split?.own() / factor;
+        let held = [Hold::Throttled, Hold::Paging, Hold::Blocked].map(|hold| hold.share(now));
+        let has_less = now.bytes_per_s <= past.bytes_per_s * (1.0 - added / 2.0);
+        Some(has_less && growth.max(held.iter().sum()) <= added / 3.0)
+    };
+    let mut each = case.now.doings.iter().zip(&before.doings);
+    (case.job.is_whole() && each.all(|own| waits_longer(own) == Some(true))).then(|| (vec![()], ()))
 }

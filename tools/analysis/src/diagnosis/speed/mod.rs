@@ -16,6 +16,8 @@ mod words;
 pub(crate) use words::{JOB_SLOW, PORT_FULL, REASONS};
 
 use super::node::{Extent, Node};
+use super::waits::NoCompletion;
+use crate::subsystems::verbs::WorksThatWay;
 use crate::model::{Rail, Rank, Severity, Stretch};
 use crate::storage::Profile;
 use crate::topology::{At, Topology};
@@ -89,21 +91,31 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
     for (job, course) in jobs.iter().zip(&courses) {
         find_links(course, &teller, &mut told, &mut all.nodes);
         let members = Vec::from_iter(job.members.iter().map(|member| member.at));
+        let is_told = |told: &Told, case: &window::Case| {
+            told.iter().any(|(stretch, slow)| {
+                overlap(*stretch, case.now.stretch) && members.contains(&slow[0])
+            })
+        };
         course.find(
             |case| ports::test(views, case),
             |case, found| {
-                told.push((case.now.stretch, vec![members[found.member]]));
-                all.nodes.push(teller.port(case, &found));
+                if !is_told(&told, case) {
+                    told.push((case.now.stretch, vec![members[found.member]]));
+                    all.nodes.push(teller.port(case, &found));
+                }
             },
         );
+        course.find(links::all_wait, |case, ()| {
+            if !is_told(&told, case) {
+                told.push((case.now.stretch, members.clone()));
+                all.nodes.push(teller.network(case));
+            }
+        });
         let has_fallen =
             |case: &window::Case| (case.slowdown()? * NOTABLE >= 1.0).then(|| (vec![()], ()));
         course.find(has_fallen, |case, ()| {
-            let is_known = |(stretch, slow): &(Stretch, Vec<At>)| {
-                overlap(*stretch, case.now.stretch) && members.contains(&slow[0])
-            };
             all.nodes
-                .extend((!told.iter().any(is_known)).then(|| teller.rate_fell(case)));
+                .extend((!is_told(&told, case)).then(|| teller.rate_fell(case)));
         });
         all.jobs.push((job.name(), members));
     }
@@ -113,6 +125,20 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
     let neighbours = neighbours::all(topology, views, known.chain(own));
     all.nodes.extend(neighbours);
     all
+}
+
+/// A note in place of a send's stall, if its program was only late to poll: it did not wait for the
+/// completion, and the queue pair kept receiving.
+pub(crate) fn polled_late(ranks: &[Rank], node: &Node) -> Option<Node> {
+    (node.cause.is(NoCompletion::REASON) && !node.active).then_some(())?;
+    let rank = (ranks.iter()).find(|own| Some(own.owner.pid) == node.subject.pid)?;
+    let channel = rank.channels.iter().find(|own| own.id == node.subject.id)?;
+    let part = (node.end - node.start) / 4;
+    let received = |at: u64| channel.series.sum((at, at + part))[1] > 0.0;
+    let kept_receiving = (0..4).all(|index| received(node.start + index * part));
+    let has_waited = rank.during((node.start, node.end))?.split?.wire >= ranks::EXCESS;
+    let how = "Its program was busy, and polled the completion late. Messages kept coming meanwhile.";
+    (kept_receiving && !has_waited).then(|| node.because(WorksThatWay { how }).note())
 }
 
 /// The hosts whose ranks wait because of a node. One may come several times.

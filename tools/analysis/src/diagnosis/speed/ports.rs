@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Finds the port that holds back a job whose transfers nobody times.
+//! Finds the port that holds back a job whose transfers are not timed, or too seldom.
 
+use super::ranks::EXCESS;
 use super::window::{Case, Window};
 use super::View;
 use crate::model::Load;
@@ -39,11 +40,6 @@ fn loads(views: &[View], case: &Case, window: &Window) -> BTreeMap<At, (usize, L
 
 /// One port is full, while others carry as much of the job freely, or since the job slowed.
 pub(super) fn test(views: &[View], case: &Case) -> Option<(Vec<At>, FullPort)> {
-    let members = &case.job.members;
-    members
-        .iter()
-        .all(|member| !member.rank.is_traced())
-        .then_some(())?;
     let (now, full) = (loads(views, case, case.now), |load: &Load| {
         load.full[0].max(load.full[1])
     });
@@ -70,7 +66,10 @@ pub(super) fn test(views: &[View], case: &Case) -> Option<(Vec<At>, FullPort)> {
         false => is_alone,
     };
     let share = full(&load);
-    is_cause.then(|| {
+    // No port slows a job whose busiest rank never waits.
+    let waits = case.now.each(|own| Some(1.0 - own.split?.own()));
+    let is_awaited = waits.iter().all(|own| own.1 >= EXCESS * case.scale);
+    (is_cause && is_awaited).then(|| {
         (
             vec![port],
             FullPort {

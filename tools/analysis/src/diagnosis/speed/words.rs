@@ -56,7 +56,8 @@ causes! { here, peer;
     cure "See in /proc/PID/stack on {here} what it waits for, and look at that disk or mount.";
 
     /// A job waits for transfers that take longer on one link, or through one port, than like transfers
-    /// do elsewhere, or than they did. Of a job that is not traced, one port is full while the others are not.
+    /// do elsewhere, or than they did. Where transfers are not timed, one port is full while the others are
+    /// not, or all ranks wait for longer than they did.
     /// A port that runs below its rate or is paused is the root in its place.
     SlowTransfers { how: String = "Its transfers of 4.00 KiB take 100 ms, where like ones take 12.0 us".into() }
         = "slow_link" at Fabric as SLOWNESS.following(Behind::Wire);
@@ -419,6 +420,16 @@ impl Teller<'_> {
             fall(case),
         ];
         (host, node.evidence(evidence.into_iter().flatten()))
+    }
+
+    pub fn network(&self, case: &Case) -> (usize, Node) {
+        let (first, longer) = (&case.job.members[0], longer(case, 0.0));
+        let symptom = format!("the network makes each step of {} {longer}.", case.job.name());
+        let how = "All ranks wait for longer, and none computes for longer. Their completions do not \
+                   tell which link it is";
+        let cause = SlowTransfers { how: how.into() }.into();
+        let (host, node) = self.node(case, first, &first.rank.process, symptom, cause);
+        (host, node.evidence(fall(case)))
     }
 
     pub fn rate_fell(&self, case: &Case) -> (usize, Node) {

@@ -18,6 +18,8 @@ mod troubles;
 mod visibility;
 mod work;
 
+pub(crate) use causes::WorksThatWay;
+
 use crate::abi::{self, FLUSHED, SUCCESS};
 use crate::diagnosis::Node;
 use crate::model::{Kind, Model};
