@@ -16,7 +16,7 @@ measure() {
 	culprit=$(printf "$answer" $(($1 / 2)) $(($1 - 1)))
 	rm -rf "${work:?}/$1"
 	mkdir "$work/$1"
-	"$CARGO_TARGET_DIR/release/examples/relabel" "$real"/node{1,3}.dat "$work/$1" "$1" "$qps"
+	"$CARGO_TARGET_DIR/release/examples/relabel" "$real$waiting" "$real$faulty" "$work/$1" "$1" "$qps"
 	busybox time -o "$work/time" -f '%U %S %M' rdma-trace report "$work/$1" >"$work/report"
 	[[ $(head -n 2 "$work/report") =~ $culprit ]] || { head "$work/report" >&2; exit 1; }
 	read -r seconds mib < <(awk '{ print $1 + $2, $3 / 1024 }' "$work/time")
@@ -26,9 +26,9 @@ measure() {
 # target TITLE EXPRESSION CONDITION
 target() { awk "BEGIN { x = $2; printf \"%-34s %9.2f  %s %s\\n\", \"$1\", x, \"$3\", (x $3) ? \"met\" : \"MISSED\" }"; }
 
-for case in 'ring-stopped 1000 on node%04d is stopped; %s other processes' \
-	'all-slow-rank 64 on node%04d makes each step .*; %s others wait'; do
-	read -r job qps answer <<<"$case"
+for case in 'ring-stopped /node1.dat /node3.dat 1000 on node%04d is stopped; %s other processes' \
+	'all-to-all-slow-rank .dat@rxe1 .dat@rxe2 64 on node%04d makes each step .*; %s others wait'; do
+	read -r job waiting faulty qps answer <<<"$case"
 	printf '%-34s %9s %8s\n' "$job" CPU MiB
 	measure 100
 	few=$seconds

@@ -2,7 +2,7 @@
 
 //! `relabel WAITING CULPRIT DIR HOSTS QPS`: a cluster's recordings for benchmarks, made from two of
 //! a real job that hangs or is slow. The host in the middle gets the second, and all others the first. Each has
-//! QPS copies of one real queue pair, which are connected to the hosts around it.
+//! QPS copies of one real queue pair, which are connected to the hosts around it. FILE@DEVICE takes one of that device.
 
 use anyhow::{bail, Context, Result};
 use rdma_trace_host::sample::{Assembler, Psns, QueuePair, Sample};
@@ -31,7 +31,8 @@ struct Real {
 }
 
 impl Real {
-    fn read(path: &str) -> Result<Self> {
+    fn read(source: &str) -> Result<Self> {
+        let (path, device) = source.split_once('@').unwrap_or((source, ""));
         let mut recording = Recording::open(path.as_ref())?;
         let format = |name: &str| {
             recording
@@ -64,6 +65,7 @@ impl Real {
             Item::Sample(sample) => sample
                 .qps
                 .iter()
+                .filter(|qp| qp.device.starts_with(device))
                 .find(|qp| qp.pid.is_some() && qp.peer_qpn.is_some())
                 .cloned(),
             Item::Query(_) => None,
@@ -146,7 +148,21 @@ impl Host {
                 .flat_map(|moved| self.links().map(move |link| Psns(link.0, moved, moved)));
             *psns = copies.collect();
         }
-        let owners = sample.parts.get_mut("owners").and_then(Value::as_array_mut);
+        // The lab's hosts share a kernel, so a recording may have the other ranks too.
+        let is_own = |device: &String| *device == real.qp.device;
+        sample.carried.retain(|device, _| is_own(device));
+        sample
+            .users
+            .iter_mut()
+            .for_each(|all| all.retain(|user| is_own(&user.0)));
+        sample
+            .devices
+            .iter_mut()
+            .for_each(|all| all.retain(|device| is_own(&device.name)));
+        let mut owners = sample.parts.get_mut("owners").and_then(Value::as_array_mut);
+        owners
+            .iter_mut()
+            .for_each(|all| all.retain(|own| own["pid"].as_u64() == real.qp.pid.map(u64::from)));
         for rank in owners
             .into_iter()
             .flatten()

@@ -401,3 +401,21 @@ fn what_holds_a_rank_up_is_named_though_nothing_traces_it() {
     );
     assert_says(&[job.held(1, &["queued_ns", "throttled_ns"], 0.05)], "");
 }
+
+#[test]
+fn a_job_whose_ranks_all_wait_longer_is_not_healthy() {
+    let job = Phase::ring(4);
+    assert_says(
+        &[job.clone().lasting(4), job.paced(0.5).lasting(6)],
+        "slow_link: The network makes each step of Slurm job 77 ",
+    );
+    let in_turns = Phase {
+        computing: vec![0.24; 4],
+        ..Phase::ring(4)
+    };
+    let quiet = Phase {
+        steps_per_s: 500.0,
+        ..in_turns.clone()
+    };
+    assert_says(&[in_turns.lasting(4), quiet.lasting(6)], "");
+}

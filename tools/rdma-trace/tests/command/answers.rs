@@ -188,6 +188,11 @@ answers! {
     program_timed_out: "healthy", ["note program_ended ended_from_outside"], ["running well"];
     nvme_reset_by_hand: "healthy", ["note disconnect controller_shut_down"], ["in good order"];
     nvme_reconnected_by_hand: "healthy", ["note disconnect controller_shut_down", "> device_changed"], ["in good order"];
+    all_to_all_slow_rank: "problems", ["job_slow this_host slow_rank"], ["Rank 1 (steps[907])", "3 others wait"];
+    untraced_rank_throttled: "problems", ["job_slow this_host rank_throttled"], ["Rank 1 (steps[1565])", "/rank"];
+    mpi_rank_pages: "problems", ["job_slow this_host rank_paging", "note stall works_that_way"], ["Rank 1 (mpi_steps[262])"];
+    mpi_port_is_full: "problems", ["job_slow fabric slow_link"], ["The port of rxe3"];
+    mpi_quiet_phase: "healthy", [], [];
     mpi_healthy: "healthy", ["note call_failed probed"], [];
     // Format 3.
     storage_in_sums: "healthy", [], [];

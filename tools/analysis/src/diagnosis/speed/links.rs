@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 const RATIO: (f64, f64) = (2.0, 4.0);
 
 /// Completions are sparse if there are this many sends for each, and are then sought so many columns away.
-const SPARSE: f64 = 8.0;
+pub(super) const SPARSE: f64 = 8.0;
 const MAX_MARGIN: u64 = 6;
 
 /// One queue pair's sends in a stretch of time.
@@ -283,6 +283,13 @@ pub(super) fn all_wait(case: &Case) -> Option<(Vec<()>, ())> {
         let has_less = now.bytes_per_s <= past.bytes_per_s * (1.0 - added / 2.0);
         Some(has_less && growth.max(held.iter().sum()) <= added / 3.0)
     };
+    // Ranks that work in turns each add little to a step when they all compute for longer.
+    let [now, past] = [case.now, before].map(|window| {
+        let each = window.each(|own| Some(own.split?.own()));
+        each.iter().map(|own| own.1).sum::<f64>()
+    });
+    let is_same = now * factor <= past * (1.0 + (factor - 1.0) / 3.0);
     let mut each = case.now.doings.iter().zip(&before.doings);
-    (case.job.is_whole() && each.all(|own| waits_longer(own) == Some(true))).then(|| (vec![()], ()))
+    (case.job.is_whole() && is_same && each.all(|own| waits_longer(own) == Some(true)))
+        .then(|| (vec![()], ()))
 }

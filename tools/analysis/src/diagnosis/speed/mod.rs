@@ -17,9 +17,9 @@ pub(crate) use words::{JOB_SLOW, PORT_FULL, REASONS};
 
 use super::node::{Extent, Node};
 use super::waits::NoCompletion;
-use crate::subsystems::verbs::WorksThatWay;
 use crate::model::{Rail, Rank, Severity, Stretch};
 use crate::storage::Profile;
+use crate::subsystems::verbs::WorksThatWay;
 use crate::topology::{At, Topology};
 use job::Job;
 use window::Course;
@@ -137,7 +137,8 @@ pub(crate) fn polled_late(ranks: &[Rank], node: &Node) -> Option<Node> {
     let received = |at: u64| channel.series.sum((at, at + part))[1] > 0.0;
     let kept_receiving = (0..4).all(|index| received(node.start + index * part));
     let has_waited = rank.during((node.start, node.end))?.split?.wire >= ranks::EXCESS;
-    let how = "Its program was busy, and polled the completion late. Messages kept coming meanwhile.";
+    let how =
+        "Its program was busy, and polled the completion late. Messages kept coming meanwhile.";
     (kept_receiving && !has_waited).then(|| node.because(WorksThatWay { how }).note())
 }
 

@@ -2,6 +2,8 @@
 
 //! Finds the port that holds back a job whose transfers are not timed, or too seldom.
 
+use super::job::Edge;
+use super::links::SPARSE;
 use super::ranks::EXCESS;
 use super::window::{Case, Window};
 use super::View;
@@ -53,7 +55,12 @@ pub(super) fn test(views: &[View], case: &Case) -> Option<(Vec<At>, FullPort)> {
             .filter(|other| *other.0 != port)
             .map(|other| other.1)
     };
+    let is_timed = |edge: &Edge| {
+        let [_, _, sends, timed, _] = edge.channel.series.total;
+        timed * SPARSE > sends
+    };
     let is_alone = now.len() >= MIN_PORTS
+        && !case.job.members[member].edges.iter().any(is_timed)
         && others().all(|(_, load)| full(load) < FULL.1)
         && others().any(|(other, _)| packets(*other) >= 0.7 * packets(member));
     let was_free = |window| {

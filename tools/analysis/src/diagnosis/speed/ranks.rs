@@ -273,7 +273,9 @@ fn explain(case: &Case, found: &Straggler) -> Option<Hold> {
     let most = Hold::ALL
         .into_iter()
         .max_by(|a, b| more(*a).total_cmp(&more(*b)));
-    most.filter(|&hold| more(hold) >= found.excess / 2.0)
+    // Faults are counted exactly, but only a few samples tell how long they take.
+    let least = |hold| found.excess / if hold == Hold::Paging { 5.0 } else { 2.0 };
+    most.filter(|&hold| more(hold) >= least(hold))
 }
 
 /// The suspect is the host of several ranks, or that and the index of one.

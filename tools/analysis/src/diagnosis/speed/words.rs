@@ -399,9 +399,11 @@ impl Teller<'_> {
             1 => "1 rank waits".into(),
             all => format!("{} ranks wait", number(all as u64)),
         };
+        // Other work may overlap the transfers, so only the job's past shows what they cost.
+        let bound = if case.before.is_none() { "up to " } else { "" };
         let longer = longer(case, found.excess);
         let symptom = format!(
-            "{name} makes each step of {} {longer}; {wait} for it.",
+            "{name} makes each step of {} {bound}{longer}; {wait} for it.",
             job.name()
         );
         let (host, mut node) = self.node(case, first.unwrap_or(sender), &subject, symptom, cause);
@@ -424,8 +426,12 @@ impl Teller<'_> {
 
     pub fn network(&self, case: &Case) -> (usize, Node) {
         let (first, longer) = (&case.job.members[0], longer(case, 0.0));
-        let symptom = format!("the network makes each step of {} {longer}.", case.job.name());
-        let how = "All ranks wait for longer, and none computes for longer. Their completions do not \
+        let symptom = format!(
+            "the network makes each step of {} {longer}.",
+            case.job.name()
+        );
+        let how =
+            "All ranks wait for longer, and none computes for longer. Their completions do not \
                    tell which link it is";
         let cause = SlowTransfers { how: how.into() }.into();
         let (host, node) = self.node(case, first, &first.rank.process, symptom, cause);

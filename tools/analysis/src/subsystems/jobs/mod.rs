@@ -272,6 +272,7 @@ impl Jobs {
                 (amount::PACKETS, packets[0] + packets[1]),
                 (amount::REQUESTS, requests[0] + requests[1]),
                 (amount::BYTES, bytes[0] + bytes[1]),
+                (amount::RECEIVES, requests[1]),
             ]);
             rank.series.add(stretch, amounts);
             rank.is_guessed = false;
@@ -321,7 +322,8 @@ impl Subsystem for Jobs {
             return;
         }
         let host = &mut model.host;
-        host.turns.extend(sample.turns.iter().map(|own| (own.pid, stretch.1)));
+        host.turns
+            .extend(sample.turns.iter().map(|own| (own.pid, stretch.1)));
         host.turns.retain(|pid, _| host.owners.contains_key(pid));
         self.take_owners(model, stretch);
         self.take_times(sample, stretch);

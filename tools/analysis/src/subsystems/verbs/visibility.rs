@@ -31,7 +31,8 @@ pub fn untraced(qps: &Qps, model: &Model, key: Key) -> Option<String> {
         life.is_connectionless || (connection.peer_qpn.is_some() && (carried || is_still));
     // A job connects many queue pairs that it then does not use.
     let turn = connection.pid.and_then(|pid| model.host.turns.get(&pid));
-    let is_spare = is_still && turn.is_some_and(|time| model.now - time < model.settings.stall_after);
+    let is_spare =
+        is_still && turn.is_some_and(|time| model.now - time < model.settings.stall_after);
     if connection.kind != Kind::USER_QP
         || !is_in_use
         || is_spare
