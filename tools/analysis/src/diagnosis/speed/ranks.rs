@@ -259,23 +259,24 @@ fn explain(case: &Case, found: &Straggler) -> Option<Hold> {
             .before
             .and_then(|before| before.doings[index])
             .filter(|_| found.like.is_empty());
-        let usual = quantile(
-            like.chain(past).filter_map(|other| hold.pressure(&other)),
-            0.5,
-        );
+        let others = Vec::from_iter(like.chain(past));
+        let usual = quantile(others.iter().filter_map(|other| hold.pressure(other)), 0.5);
         let loss = loss(hold.pressure(&own).unwrap_or(0.0), usual);
         // Any rank that computes more waits more for a processor that it shares.
-        match hold == Hold::Queued && loss < hold.limit() {
-            true => 0.0,
-            false => loss.min(hold.share(&own)),
+        match hold {
+            Hold::Queued if loss < hold.limit() => 0.0,
+            // A few samples tell what it sleeps on, and the scheduler tells for how long.
+            Hold::Paging | Hold::Blocked if loss > 0.0 && own.blocked > 0.0 => {
+                let asleep = |own: &Doings| 1.0 - own.running - own.queued;
+                loss.max(asleep(&own) - quantile(others.iter().map(asleep), 0.5))
+            }
+            _ => loss.min(hold.share(&own)),
         }
     };
     let most = Hold::ALL
         .into_iter()
         .max_by(|a, b| more(*a).total_cmp(&more(*b)));
-    // Faults are counted exactly, but only a few samples tell how long they take.
-    let least = |hold| found.excess / if hold == Hold::Paging { 5.0 } else { 2.0 };
-    most.filter(|&hold| more(hold) >= least(hold))
+    most.filter(|&hold| more(hold) >= found.excess / 2.0)
 }
 
 /// The suspect is the host of several ranks, or that and the index of one.
