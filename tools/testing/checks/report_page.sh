@@ -9,9 +9,9 @@ in_lab
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# The page reports on itself, through a script that is added at its end.
+# render RECORDING: the page reports on itself, through a script that is added at its end.
 render() {
-	rdma-trace report tools/rdma-trace/tests/recordings/faults.dat --html "$work/page.html"
+	rdma-trace report --force "tools/rdma-trace/tests/recordings/$1.dat" --html "$work/page.html"
 	cat >>"$work/page.html" <<'END'
 <script>
 const all = selector => [...document.querySelectorAll(selector)];
@@ -30,6 +30,8 @@ document.title = [
 	"coverage=" + drawn(".coverage li").some(item => /^NFS.*watched by/i.test(item.textContent)),
 	"operations=" + drawn("[aria-label^=Latency] rect").reduce((sum, cell) =>
 		sum + (/operation/.test(cell.textContent) && cell.closest("svg").querySelector(".heading").textContent == "RDS" ? parseInt(cell.textContent) : 0), 0),
+	"darkest=" + [...new Set(drawn("[aria-label^=Ranks] .h5").map(cell => cell.textContent.split(" (")[0]))],
+	"throughput=" + (drawn("[aria-label^=Throughput] rect").length > 20),
 	"sorted=" + (maxima.length > 3 && maxima.every((value, at) => at == 0 || value <= maxima[at - 1])),
 	"outside=" + all("[src], link, [href]:not([href^='#'])").length,
 ].join(" ") + " ";
@@ -44,7 +46,7 @@ END
 
 shows() { grep -qF -- "$1 " "$work/facts" || fail "expected $1 in: $(cat "$work/facts")"; }
 
-check "Chromium opens the page" render
+check "Chromium opens the page" render faults
 check "it leads with the findings" \
 	shows findings=disconnect,remote_access,opfn_mismatch,slow_connection
 check "each is linked from the timeline" shows badges=4
@@ -54,3 +56,5 @@ check "it says what watched each subsystem" shows coverage=true
 check "the heat map holds every RDS operation" shows operations=42
 check "a click sorts the connections" shows sorted=true
 check "it refers to nothing outside itself" shows outside=0
+check "Chromium opens the page of a slow job" render all-to-all-slow-rank
+check "the slow rank has the map's only dark row, above the devices' throughput" shows "darkest=rank 1 throughput=true"
