@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2317,SC2034
 # The faults. Each is put on the node VICTIM, whose rank is the process PID, with a STRENGTH from 0 to 2.
 
 choose() { echo "${*:STRENGTH + 1:1}"; }

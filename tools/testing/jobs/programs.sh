@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2317
 # The jobs. Each puts rank R on node R + 1, and sets RANKS to their process ids. WRAPPER is what traces them.
 
 # launch NODE COMMAND...: in the background, as $!.

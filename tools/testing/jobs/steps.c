@@ -48,7 +48,7 @@ static void read_work(void)
 
 static void use_disk(void)
 {
-	static char block[BLOCK] __attribute__((aligned(BLOCK)));
+	static _Alignas(BLOCK) char block[BLOCK];
 	static int disk, next;
 	static char *map;
 
@@ -136,7 +136,7 @@ static void allreduce(void)
 {
 	compute(1);
 	if (!reduce_all(bytes))
-		errx(1, "this transport has no allreduce");
+		errx(1, "this transport cannot reduce");
 }
 
 static void master(void)

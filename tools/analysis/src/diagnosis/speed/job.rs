@@ -110,7 +110,9 @@ fn peers(members: &[Member]) -> Vec<Peers> {
 }
 
 /// Each peer that matters, with whether each direction does.
-fn heavy(peers: &Peers) -> Vec<(Option<usize>, [bool; 2])> {
+type Heavy = Vec<(Option<usize>, [bool; 2])>;
+
+fn heavy(peers: &Peers) -> Heavy {
     let most = peers.values().flatten().copied().fold(0.0, f64::max);
     let each = (peers.iter()).map(|(peer, bytes)| (peer.ok(), bytes.map(|own| own > HEAVY * most)));
     each.filter(|(_, ways)| *ways != [false; 2]).collect()
@@ -128,7 +130,7 @@ impl<'a> Job<'a> {
         let count = |classes: &[u64]| BTreeSet::from_iter(classes).len();
         // Two processes stay alike for as long as their peers are.
         for _ in 0..MAX_ROUNDS {
-            let refine = |(index, own): (usize, &Vec<(Option<usize>, [bool; 2])>)| {
+            let refine = |(index, own): (usize, &Heavy)| {
                 let around = own
                     .iter()
                     .map(|(peer, ways)| (classes[peer.unwrap_or(index)], ways));

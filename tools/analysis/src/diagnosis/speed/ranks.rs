@@ -279,8 +279,10 @@ fn explain(case: &Case, found: &Straggler) -> Option<Hold> {
     most.filter(|&hold| more(hold) >= found.excess / 2.0)
 }
 
-/// The suspect is the host of several ranks, or that and the index of one.
-pub(super) fn test(case: &Case) -> Option<(Vec<(usize, Option<usize>)>, Straggler)> {
+/// The host of several ranks, or that and the index of one.
+type Suspect = (usize, Option<usize>);
+
+pub(super) fn test(case: &Case) -> Option<(Vec<Suspect>, Straggler)> {
     let explained = |found: Straggler| Straggler {
         hold: explain(case, &found),
         ..found
