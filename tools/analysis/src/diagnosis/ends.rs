@@ -163,7 +163,7 @@ pub(super) fn compare_ports(topology: &Topology, position: &Position, node: &Nod
     if !(is_open && node.kind.name == "disconnect_loop" || node.cause.is(PacketsUnsent::REASON)) {
         return None;
     }
-    let device = |&(host, index): &At| &topology.hosts[host].host.devices[index];
+    let device = |&at: &At| topology.device(at);
     let ([own], [far]) = (&position.devices[..], &position.far_devices[..]) else {
         return None;
     };

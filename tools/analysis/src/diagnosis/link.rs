@@ -111,15 +111,6 @@ impl<'a> Placed<'a> {
         Element::Twins(*host, node.cause.reason().name, link.pid, to)
     }
 
-    /// Those at both of its ends.
-    pub fn devices(&self) -> impl Iterator<Item = At> + '_ {
-        self.position
-            .devices
-            .iter()
-            .chain(&self.position.far_devices)
-            .copied()
-    }
-
     /// The storage services that it belongs to or carries, each with its server's site.
     pub fn services(&self, topology: &Topology) -> Vec<(Side, &'static str, Site)> {
         let Position {
@@ -197,11 +188,13 @@ impl<'a> Placed<'a> {
                 .filter(|_| self.node.cause.is(PeerGone::REASON) && self.position.far_end.is_none())
                 .map(Element::Abandoned),
         );
-        under.extend(self.devices().map(Element::Device));
+        under.extend(self.position.all_devices().map(Element::Device));
         under.extend(locals.iter().copied().chain(link.to).map(Element::Address));
         match (self.node.subject.path.gid_index, link.device) {
             (Some(index), Some(device)) => under.push(Element::GidIndex((host, device), index)),
-            _ if locals.is_empty() => under.extend(self.devices().map(Element::Unaddressed)),
+            _ if locals.is_empty() => {
+                under.extend(self.position.all_devices().map(Element::Unaddressed))
+            }
             _ => {}
         }
         for (side, service, site) in self.services(topology) {
@@ -304,14 +297,14 @@ impl<'a> Placed<'a> {
         if node.severity != Severity::Note || role.is_deliberate {
             reached
                 .extend((self.position.processes()).map(|(host, pid)| Element::SignsOf(host, pid)));
-            reached.extend(self.devices().map(Element::Counters));
+            reached.extend(self.position.all_devices().map(Element::Counters));
             // An error in an answer, or a full queue, makes no device retransmit.
             if link.kind.is_qp()
                 || link.kind == Kind::DEVICE
                 || role.may_follow_wire()
                 || role.reach == Reach::Process
             {
-                reached.extend(self.devices().map(Element::Packets));
+                reached.extend(self.position.all_devices().map(Element::Packets));
             }
             let ends_job = node.severity == Severity::Error || node.subject.kind == Kind::PROCESS;
             reached.extend(ends_job.then_some(Element::Program(host)));

@@ -181,8 +181,8 @@ fn root(topology: &Topology, shared: Shared, victims: &[&Placed]) -> Option<Node
     let (subject, cause): (_, Cause) = match shared {
         _ if is_alike && is_located => return None,
         Shared::Device(_) if is_alike && !has_several_peers => return None,
-        Shared::Device((host, device)) => (
-            Connection::device(&topology.hosts[host].host.devices[device].name),
+        Shared::Device(at) => (
+            Connection::device(&topology.device(at).name),
             SharedDevice { how }.into(),
         ),
         _ if is_alike && all(&|victim| victim.position.host == host) => return None,
@@ -322,7 +322,7 @@ pub(super) fn join<'a>(
             let is_on_it = |device: At| shared == Shared::Device(device);
             other.node.depth() >= Depth::Likely
                 && !other.node.cause.role().may_follow_wire()
-                && other.devices().any(is_on_it)
+                && other.position.all_devices().any(is_on_it)
                 && other.start <= span.1
                 && other.end >= span.0
         };

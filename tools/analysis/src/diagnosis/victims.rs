@@ -7,7 +7,7 @@ use crate::units::{count, duration};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
-const MAX_VICTIMS: usize = 8;
+pub(super) const MAX_VICTIMS: usize = 8;
 /// How many digits of its id name a container, as `docker ps` shows it.
 const SHORT_ID: usize = 12;
 

@@ -151,6 +151,16 @@ impl Rank {
 }
 
 impl Doings {
+    /// The share of its time in which it waited for nothing that RDMA brings. None unless it is traced.
+    pub(crate) fn busy(&self) -> Option<f64> {
+        Some(self.split?.own())
+    }
+
+    /// The rest of its time.
+    pub(crate) fn waiting(&self) -> Option<f64> {
+        Some(1.0 - self.busy()?)
+    }
+
     fn new(sums: [f64; amount::COUNT]) -> Self {
         let watched = sums[amount::WATCHED].max(1.0);
         let turns: [f64; 4] = std::array::from_fn(|way| sums[amount::COMPUTING + way]);

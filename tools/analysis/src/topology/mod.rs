@@ -5,7 +5,7 @@
 
 mod host;
 
-pub(crate) use host::{Host, Link};
+pub(crate) use host::{Device, Host, Link};
 
 use crate::model::{Address, Channel, Connection, Kind, Rank};
 use crate::units::SECOND;
@@ -92,6 +92,11 @@ impl Position<'_> {
             .into_iter()
             .flatten();
         ends.filter_map(|(host, link)| Some((host, link.pid?)))
+    }
+
+    /// The devices at both of its ends.
+    pub fn all_devices(&self) -> impl Iterator<Item = At> + '_ {
+        self.devices.iter().chain(&self.far_devices).copied()
     }
 
     pub fn far_host(&self) -> Option<usize> {
@@ -320,6 +325,10 @@ impl<'a> Topology<'a> {
                 .chain(below.filter_map(|way| way.1))
                 .collect(),
         )
+    }
+
+    pub fn device(&self, (host, index): At) -> &'a Device {
+        &self.hosts[host].host.devices[index]
     }
 
     /// The devices of a process's queue pairs.

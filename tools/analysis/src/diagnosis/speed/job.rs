@@ -70,12 +70,10 @@ impl Member<'_> {
 /// How a job's data flows.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shape {
-    /// All of its processes are alike, as in a ring or an all-to-all.
-    Even,
-    /// They differ, but all answer each other, and none is the master of the rest.
+    /// Its processes differ, but all answer each other, and none is the master of the rest.
     Tree,
-    /// A pipeline, a master with workers, or several programs.
-    Uneven,
+    /// A ring, an all-to-all, a pipeline, a master with workers, or several programs.
+    Other,
     /// Pairs of processes that have only their program in common.
     Pairs,
 }
@@ -154,12 +152,10 @@ impl<'a> Job<'a> {
             ways[0] <= 1 && ways[1] <= 1
         });
         let is_star = heavy.iter().filter(|own| own.len() > 1).count() <= 1;
-        let shape = match count(&classes) {
-            1 => Shape::Even,
-            _ if is_one_program && peers.iter().all(is_answered) && !is_chain && !is_star => {
-                Shape::Tree
-            }
-            _ => Shape::Uneven,
+        let is_tree = is_one_program && peers.iter().all(is_answered) && !is_chain && !is_star;
+        let shape = match is_tree && count(&classes) > 1 {
+            true => Shape::Tree,
+            false => Shape::Other,
         };
         (members.iter_mut().zip(classes)).for_each(|(member, class)| member.class = class);
         Self {
@@ -249,7 +245,7 @@ fn processes<'a>(
     });
     let is_foreign = |&((host, _), rank): &(At, &Rank)| {
         let mut devices = topology.devices_of((host, rank.owner.pid));
-        !devices.any(|(_, device)| topology.hosts[host].host.devices[device].is_listed)
+        !devices.any(|at| topology.device(at).is_listed)
     };
     let mut all = Vec::from_iter(all.map(|own| (is_foreign(&own), own)));
     all.sort_by_key(|(is_foreign, (_, rank))| (!rank.is_traced(), *is_foreign));
@@ -299,12 +295,11 @@ pub(super) fn all<'a>(topology: &Topology, views: &[View<'a>]) -> Vec<Job<'a>> {
     };
     let mut members = Vec::from_iter(ranks.iter().map(member));
     // A device is known by the recording of the process that uses it.
-    let device = |(host, device): At| &topology.hosts[host].host.devices[device];
     for edge in members.iter_mut().flat_map(|own| &mut own.edges) {
         if let Some((far, to)) = edge.far.zip(edge.to) {
             let mut own = topology.devices_of((ranks[to].0 .0, ranks[to].1.owner.pid));
             edge.far = own
-                .find(|&at| device(at).name == device(far).name)
+                .find(|&at| topology.device(at).name == topology.device(far).name)
                 .or(edge.far);
         }
     }

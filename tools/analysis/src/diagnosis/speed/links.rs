@@ -122,22 +122,27 @@ pub(super) struct SlowLink<'a> {
     pub excess: f64,
 }
 
+/// The share of its time for which a rank is throttled, pages or is blocked.
+fn halted(own: &Doings) -> f64 {
+    let holds = [Hold::Throttled, Hold::Paging, Hold::Blocked];
+    holds.iter().map(|hold| hold.share(own)).sum()
+}
+
 /// The share of the job's time that these transfers add by taking longer than `usual`. A completion is
 /// also late if a rank at either end is late to poll, or to post a receive.
 fn cost(case: &Case, own: &Transfers, usual: f64, (usual_own, least_wait): (f64, f64)) -> f64 {
     let lateness = |index: usize| {
         let doings = case.now.doings[index]?;
-        let held = [Hold::Throttled, Hold::Paging, Hold::Blocked].map(|hold| hold.share(&doings));
         let own = doings.split.filter(|_| case.job.shape != Shape::Pairs);
-        Some(own.map_or(0.0, |split| (split.own() - usual_own).max(0.0)) + held.iter().sum::<f64>())
+        Some(own.map_or(0.0, |split| (split.own() - usual_own).max(0.0)) + halted(&doings))
     };
     let late = [Some(own.from), own.edge.to]
         .into_iter()
         .flatten()
         .filter_map(lateness);
     let wait = case.now.doings[own.from]
-        .and_then(|own| own.split)
-        .map_or(0.0, |own| 1.0 - own.own());
+        .and_then(|own| own.waiting())
+        .unwrap_or(0.0);
     let added = ((own.latency - usual) * own.rate).min(1.0 - usual / own.latency);
     (added - late.fold(0.0, f64::max)).min(wait).min(least_wait)
 }
@@ -248,12 +253,7 @@ pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)
     if !all.iter().all(Transfers::is_looped) {
         all.retain(|own| !own.is_looped());
     }
-    let own = Vec::from_iter(
-        case.now
-            .each(|own| Some(own.split?.own()))
-            .iter()
-            .map(|own| own.1),
-    );
+    let own = Vec::from_iter(case.now.each(Doings::busy).iter().map(|own| own.1));
     let is_pairs = case.job.shape == Shape::Pairs;
     // No link slows a job whose busiest rank never waits.
     let busiest = own
@@ -278,14 +278,13 @@ pub(super) fn all_wait(case: &Case) -> Option<(Vec<()>, ())> {
     let added = 1.0 - 1.0 / factor;
     let waits_longer = |(now, past): (&Option<Doings>, &Option<Doings>)| {
         let (now, past) = (now.as_ref()?, past.as_ref()?);
-        let growth = now.split?.own() - past.split?.own() / factor;
-        let held = [Hold::Throttled, Hold::Paging, Hold::Blocked].map(|hold| hold.share(now));
+        let growth = now.busy()? - past.busy()? / factor;
         let has_less = now.bytes_per_s <= past.bytes_per_s * (1.0 - added / 2.0);
-        Some(has_less && growth.max(held.iter().sum()) <= added / 3.0)
+        Some(has_less && growth.max(halted(now)) <= added / 3.0)
     };
     // Ranks that work in turns each add little to a step when they all compute for longer.
     let [now, past] = [case.now, before].map(|window| {
-        let each = window.each(|own| Some(own.split?.own()));
+        let each = window.each(Doings::busy);
         each.iter().map(|own| own.1).sum::<f64>()
     });
     let is_same = now * factor <= past * (1.0 + (factor - 1.0) / 3.0);

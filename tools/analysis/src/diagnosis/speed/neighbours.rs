@@ -148,13 +148,7 @@ pub(super) fn all<'a>(
     };
     for (host, node) in nodes.filter(is_slow) {
         let position = topology.position(host, &node.subject);
-        let mut ports = Vec::from_iter(
-            position
-                .devices
-                .iter()
-                .chain(&position.far_devices)
-                .copied(),
-        );
+        let mut ports = Vec::from_iter(position.all_devices());
         let mut processes = Vec::from_iter(position.processes());
         if let Extent::Ranks(ranks, _) = &node.extent {
             ports.extend(ranks.iter().flat_map(|&rank| topology.devices_of(rank)));
@@ -196,8 +190,8 @@ pub(super) fn all<'a>(
         }
     }
     let mut found = Vec::new();
-    for ((host, device), victims) in devices {
-        let name = &topology.hosts[host].host.devices[device].name;
+    for (at @ (host, _), victims) in devices {
+        let name = &topology.device(at).name;
         let rails = views[host].rails.iter().filter(|rail| rail.device == *name);
         let mut ways = rails.flat_map(|rail| [(rail, 0), (rail, 1)]);
         found.extend(ways.find_map(|(rail, way)| {

@@ -7,7 +7,7 @@ use super::links::SPARSE;
 use super::ranks::EXCESS;
 use super::window::{Case, Window};
 use super::View;
-use crate::model::Load;
+use crate::model::{Doings, Load};
 use crate::topology::At;
 use std::collections::BTreeMap;
 
@@ -74,7 +74,7 @@ pub(super) fn test(views: &[View], case: &Case) -> Option<(Vec<At>, FullPort)> {
     };
     let share = full(&load);
     // No port slows a job whose busiest rank never waits.
-    let waits = case.now.each(|own| Some(1.0 - own.split?.own()));
+    let waits = case.now.each(Doings::waiting);
     let is_awaited = waits.iter().all(|own| own.1 >= EXCESS * case.scale);
     (is_cause && is_awaited).then(|| {
         (

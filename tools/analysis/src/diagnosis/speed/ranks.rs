@@ -137,10 +137,8 @@ fn among(case: &Case, values: Vec<(usize, f64)>) -> Option<Straggler> {
 
 /// A rank that waits for one on its own host polls meanwhile, so computing alone is compared first.
 fn against_like(case: &Case) -> Option<Straggler> {
-    let measures: [fn(&Doings) -> Option<f64>; 2] = [
-        |own| Some(own.split?.computing),
-        |own| Some(own.split?.own()),
-    ];
+    let measures: [fn(&Doings) -> Option<f64>; 2] =
+        [|own| Some(own.split?.computing), Doings::busy];
     measures.into_iter().find_map(|measure| {
         let (values, mut classes) = (case.now.each(measure), BTreeMap::<_, Vec<_>>::new());
         for &own in &values {
@@ -171,10 +169,9 @@ fn against_like(case: &Case) -> Option<Straggler> {
 /// The ranks whose own part of a step has grown by as much as the step has.
 fn against_past(case: &Case) -> Option<Straggler> {
     let (before, factor) = case.before.zip(case.slowdown())?;
-    let now = case.now.each(|own| Some(own.split?.own()));
-    let growth = |(index, own): (usize, f64)| {
-        Some((index, own - before.doings[index]?.split?.own() / factor))
-    };
+    let now = case.now.each(Doings::busy);
+    let growth =
+        |(index, own): (usize, f64)| Some((index, own - before.doings[index]?.busy()? / factor));
     let [slow, rest] = split(case, now.into_iter().filter_map(growth).collect())?;
     let (added, least) = (1.0 - 1.0 / factor, slow[slow.len() - 1].1);
     let is_alone = least >= (EXCESS * case.scale).max(0.6 * added) && rest[0].1 <= least / 3.0;
@@ -204,7 +201,7 @@ fn held(case: &Case, hold: Hold) -> Option<Straggler> {
     if case.before.is_none() && earlier.is_some_and(|own| hold.share(&own) < now[0].1 / 4.0) {
         return None;
     }
-    let waits = case.now.each(|own| Some(1.0 - own.split?.own()));
+    let waits = case.now.each(Doings::waiting);
     let straggler = |slow: &[(usize, f64)], excess: f64, like: &[(usize, f64)]| {
         // If the others are all at work, they do not wait for it.
         let known = BTreeSet::from_iter(indexes(slow));
@@ -250,16 +247,16 @@ fn held(case: &Case, hold: Hold) -> Option<Straggler> {
 /// What accounts for most of the time that a rank adds, if anything does.
 fn explain(case: &Case, found: &Straggler) -> Option<Hold> {
     let (index, own) = (found.members[0], case.now.doings[found.members[0]]?);
+    let like = found
+        .like
+        .iter()
+        .filter_map(|&other| case.now.doings[other]);
+    let past = case
+        .before
+        .and_then(|before| before.doings[index])
+        .filter(|_| found.like.is_empty());
+    let others = Vec::from_iter(like.chain(past));
     let more = |hold: Hold| {
-        let like = found
-            .like
-            .iter()
-            .filter_map(|&other| case.now.doings[other]);
-        let past = case
-            .before
-            .and_then(|before| before.doings[index])
-            .filter(|_| found.like.is_empty());
-        let others = Vec::from_iter(like.chain(past));
         let usual = quantile(others.iter().filter_map(|other| hold.pressure(other)), 0.5);
         let loss = loss(hold.pressure(&own).unwrap_or(0.0), usual);
         // Any rank that computes more waits more for a processor that it shares.
@@ -273,10 +270,9 @@ fn explain(case: &Case, found: &Straggler) -> Option<Hold> {
             _ => loss.min(hold.share(&own)),
         }
     };
-    let most = Hold::ALL
-        .into_iter()
-        .max_by(|a, b| more(*a).total_cmp(&more(*b)));
-    most.filter(|&hold| more(hold) >= found.excess / 2.0)
+    let each = Hold::ALL.into_iter().map(|hold| (hold, more(hold)));
+    let (hold, most) = each.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    (most >= found.excess / 2.0).then_some(hold)
 }
 
 /// The host of several ranks, or that and the index of one.

@@ -11,13 +11,11 @@ use super::View;
 use crate::catalogue::FindingKind;
 use crate::cause::{causes, Cause, Depth};
 use crate::diagnosis::node::{Extent, Node};
-use crate::diagnosis::victims::{scheduled_job, Victim, Victims};
+use crate::diagnosis::victims::{scheduled_job, Victim, Victims, MAX_VICTIMS};
 use crate::model::{Connection, Doings};
 use crate::topology::{At, Site, Topology};
 use crate::units::{self, count, duration, number, percent};
 use std::collections::BTreeSet;
-
-const MAX_VICTIMS: usize = 8;
 
 causes! { here, peer;
     /// One rank takes longer over its part of each step than the ranks like it do, or than it did. Its
@@ -180,9 +178,7 @@ impl Teller<'_> {
         let length = (case.now.stretch.1 - case.now.stretch.0) as f64;
         let victim = |&index: &usize| {
             let member = &case.job.members[index];
-            let waited = case.now.doings[index]?
-                .split
-                .map(|own| (1.0 - own.own()).min(excess))?;
+            let waited = case.now.doings[index]?.waiting()?.min(excess);
             let watched = (member.rank.watched.1 - member.rank.watched.0) as f64;
             Some(Victim {
                 process: member.rank.process.name.clone(),
@@ -213,10 +209,9 @@ impl Teller<'_> {
                 .filter_map(|&other| case.now.doings[other])
         };
         let past = case.before.and_then(|before| before.doings[index]);
-        let busy = |own: Doings| Some(own.split?.own());
         let share = found
             .hold
-            .map_or(busy(own), |hold| Some(hold.share(&own)))?;
+            .map_or(own.busy(), |hold| Some(hold.share(&own)))?;
         let cause: Cause = match found.hold {
             Some(Hold::Throttled) => RankThrottled {
                 share,
@@ -230,7 +225,7 @@ impl Teller<'_> {
             .into(),
             Some(Hold::Blocked) => RankBlocked { share }.into(),
             None if found.like.is_empty() => {
-                let times = share * case.slowdown()? / busy(past?)?.max(0.001);
+                let times = share * case.slowdown()? / past?.busy()?.max(0.001);
                 SlowRank {
                     share,
                     usual: format!("and its part of a step takes {times:.1} times what it did"),
@@ -238,7 +233,7 @@ impl Teller<'_> {
                 .into()
             }
             None => {
-                let usual = percent(quantile(like().filter_map(busy), 0.5).max(0.001));
+                let usual = percent(quantile(like().filter_map(|own| own.busy()), 0.5).max(0.001));
                 SlowRank {
                     share,
                     usual: format!("where the ranks like it are for {usual}"),
@@ -293,9 +288,7 @@ impl Teller<'_> {
 
     fn point(&self, job: &Job, point: Option<Point>) -> String {
         match point {
-            Some(Point::Device((host, device))) => {
-                self.on(&self.topology.hosts[host].host.devices[device].name, host)
-            }
+            Some(Point::Device(at)) => self.on(&self.topology.device(at).name, at.0),
             Some(Point::Site(Site::Host(host))) => self.topology.hosts[host].name.into(),
             Some(Point::Site(Site::Address(address))) => address.plain(),
             Some(Point::Member(index)) => self.member(&job.members[index]),
@@ -305,11 +298,11 @@ impl Teller<'_> {
 
     /// Whether a device kept losing packets or retransmitting in this time.
     fn retransmits(&self, case: &Case, device: Option<At>) -> bool {
-        device.is_some_and(|(host, device)| {
+        device.is_some_and(|at @ (host, _)| {
             let recorded = &self.topology.hosts[host];
             self.views[host].nodes.iter().any(|node| {
                 [Depth::Loss, Depth::Retransmission].contains(&node.depth())
-                    && node.subject.name == recorded.host.devices[device].name
+                    && node.subject.name == self.topology.device(at).name
                     && super::overlap(
                         (recorded.wall(node.start), recorded.wall(node.end)),
                         case.now.stretch,
@@ -319,7 +312,7 @@ impl Teller<'_> {
     }
 
     pub fn port(&self, case: &Case, found: &FullPort) -> (usize, Node) {
-        let (job, (host, device)) = (case.job, found.port);
+        let job = case.job;
         let name = format!(
             "the port of {}",
             self.point(job, Some(Point::Device(found.port)))
@@ -336,7 +329,7 @@ impl Teller<'_> {
             ),
         };
         let how = format!("Its link is full for {} of the time", percent(found.share));
-        let subject = Connection::device(&self.topology.hosts[host].host.devices[device].name);
+        let subject = Connection::device(&self.topology.device(found.port).name);
         let (host, node) = self.node(
             case,
             &job.members[found.member],
@@ -388,8 +381,8 @@ impl Teller<'_> {
             .find(is_on_port)
             .filter(|_| found.port.is_some());
         let subject = match (found.port, first) {
-            (Some(Point::Device((host, device))), Some(_)) => {
-                Connection::device(&self.topology.hosts[host].host.devices[device].name)
+            (Some(Point::Device(at)), Some(_)) => {
+                Connection::device(&self.topology.device(at).name)
             }
             _ => self
                 .topology

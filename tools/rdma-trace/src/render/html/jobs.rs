@@ -57,10 +57,10 @@ fn busy(own: &Doings) -> f64 {
         .map_or(own.queued.max(held), |split| split.own().max(held))
 }
 
-fn chart(job: &Job, reports: &[Report]) -> String {
+fn chart(job: &Job, curve: &Curve, reports: &[Report]) -> String {
     let charts = Charts::new(job.ranks[0].0, &Timeline::default(), reports);
     let (mut body, mut y, slices) = (String::new(), RATE_HEIGHT + 10.0, job.slices());
-    bars(&mut body, &charts, &job.curve(), RATE_HEIGHT);
+    bars(&mut body, &charts, curve, RATE_HEIGHT);
     let busy_of = Vec::from_iter(job.ranks.iter().map(|(_, rank)| busy(&rank.overall())));
     let mut rows = Vec::from_iter(0..job.ranks.len());
     rows.sort_by(|&a, &b| busy_of[b].total_cmp(&busy_of[a]));
@@ -114,8 +114,12 @@ fn chart(job: &Job, reports: &[Report]) -> String {
 pub fn section(reports: &[Report]) -> String {
     let jobs = Job::all(reports)
         .into_iter()
-        .filter(|job| !job.curve().points.is_empty());
-    let charts = String::from_iter(jobs.take(MAX_JOBS).map(|job| chart(&job, reports)));
+        .map(|job| (job.curve(), job))
+        .filter(|(curve, _)| !curve.points.is_empty());
+    let charts = String::from_iter(
+        jobs.take(MAX_JOBS)
+            .map(|(curve, job)| chart(&job, &curve, reports)),
+    );
     match charts.is_empty() {
         true => charts,
         false => format!(
