@@ -348,6 +348,10 @@ impl Analysis {
             {
                 *node = node.because(diagnosis::OtherPrograms).note();
             }
+            let mut better = self.subsystems.iter();
+            if let Some(better) = better.find_map(|s| s.reconsider(model, node)) {
+                *node = better;
+            }
             node.name_job(model);
         }
         diagnosis::network::examine(model, &mut nodes);

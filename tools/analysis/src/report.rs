@@ -342,10 +342,8 @@ pub fn link_hosts(reports: &mut [Report]) -> Option<Hang> {
         true => hang::follow(&topology.hosts, views),
         false => Default::default(),
     };
-    let nodes = reports.iter().enumerate().flat_map(|(host, own)| {
-        let judge = |node: &Node| speed::polled_late(&own.ranks, node).unwrap_or(node.clone());
-        (own.observed.nodes.iter()).map(move |node| (host, judge(node)))
-    });
+    let nodes =
+        hosts().flat_map(|(host, own)| own.nodes.iter().map(move |node| (host, node.clone())));
     let waiting = Vec::from_iter(
         slowdowns
             .iter()

@@ -39,6 +39,11 @@ pub(crate) trait Subsystem: AsAny {
         Vec::new()
     }
 
+    /// Gives a better node in place of one that another subsystem's rule has made.
+    fn reconsider(&self, _: &Model, _: &Node) -> Option<Node> {
+        None
+    }
+
     /// Reasons, in sentences, why a fault of its own could have gone unseen.
     fn caveats(&self, _: &Model) -> Vec<String> {
         Vec::new()

@@ -226,6 +226,10 @@ impl Anomalies {
         });
     }
 
+    pub fn get(&self, id: AnomalyId) -> Option<&Anomaly> {
+        self.all.get(&id)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Anomaly> {
         self.all.values()
     }

@@ -8,6 +8,17 @@ use crate::units::SECOND;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+/// The most slices into which a stretch of time is cut.
+const MAX_SLICES: u64 = 128;
+
+/// Cuts a stretch of the wall clock at the columns of a series on the host with that offset.
+fn slices((start, end): Stretch, resolution: u64, offset: u64) -> Vec<Stretch> {
+    let width = resolution.max((end.saturating_sub(start) / MAX_SLICES).next_power_of_two());
+    let lead = (i128::from(start) - i128::from(offset)).rem_euclid(width.into());
+    let starts = (start.saturating_sub(lead as u64)..end).step_by(width as usize);
+    Vec::from_iter(starts.map(|left| (left, left.saturating_add(width))))
+}
+
 /// The amounts of a [`Rank`]. The first nine are nanoseconds.
 pub(crate) mod amount {
     pub const WATCHED: usize = 0;
@@ -122,9 +133,17 @@ impl Rank {
         self.series.total[amount::REQUESTS] > 0.0
     }
 
-    /// The finest time that it can tell of.
-    pub fn resolution(&self) -> u64 {
-        self.series.width()
+    /// Cuts the time of these ranks into slices of the wall clock. Each comes with its host's offset
+    /// from that. The slices follow the first one's columns, so that on one host none is split.
+    pub fn slices<'a>(ranks: impl Iterator<Item = (&'a Self, u64)>) -> Vec<Stretch> {
+        let (mut start, mut end, mut resolution, mut origin) = (u64::MAX, 0, 1, None);
+        for (rank, offset) in ranks {
+            start = start.min(rank.watched.0.saturating_add(offset));
+            end = end.max(rank.watched.1.saturating_add(offset));
+            resolution = resolution.max(rank.series.width());
+            origin.get_or_insert(offset);
+        }
+        slices((start, end), resolution, origin.unwrap_or(0))
     }
 
     /// Its packets and its bytes, and the nanoseconds of each of [`Rank::STATES`], for the whole time.
@@ -211,9 +230,11 @@ pub struct Rail {
 }
 
 impl Rail {
-    /// The finest time that it can tell of.
-    pub fn resolution(&self) -> u64 {
-        self.series.width()
+    /// Cuts into slices what it remembers of a stretch of its host's clock.
+    pub fn slices(&self, (start, end): Stretch) -> Vec<Stretch> {
+        let width = self.series.width();
+        let recent = end.saturating_sub(width.saturating_mul(MAX_SLICES / 2));
+        slices((start.max(recent), end), width, 0)
     }
 
     /// None unless it was watched for most of this time.

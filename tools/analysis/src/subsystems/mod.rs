@@ -39,6 +39,12 @@ fn each<T>(list: fn(&Descriptor) -> &'static [T]) -> impl Iterator<Item = &'stat
     ALL.iter().flat_map(move |subsystem| list(subsystem))
 }
 
+/// The kernel modules that speak the protocol of this one, as its clients or its servers.
+pub(crate) fn modules_like(module: &str) -> &'static [&'static str] {
+    let mut each = ALL.iter().map(|subsystem| subsystem.consumers);
+    each.find(|own| own.contains(&module)).unwrap_or_default()
+}
+
 pub fn sources() -> impl Iterator<Item = Source> {
     each(|subsystem| subsystem.sources).copied()
 }

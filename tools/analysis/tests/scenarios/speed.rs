@@ -419,3 +419,46 @@ fn a_job_whose_ranks_all_wait_longer_is_not_healthy() {
     };
     assert_says(&[in_turns.lasting(4), quiet.lasting(6)], "");
 }
+
+#[test]
+fn ranks_that_share_processors_wait_for_those_and_not_for_the_network() {
+    let crowded = |job: Phase| (0..4).fold(job, |all, rank| all.held(rank, &["queued_ns"], 0.6));
+    let job = crowded(Phase::ring(4));
+    assert_says(&[job.clone().lasting(4), job.clone().paced(0.7)], "");
+    assert_says(
+        &[job.clone().lasting(4), job.paced(0.2)],
+        "slow_link: The network ",
+    );
+}
+
+/// A program computes and receives for two minutes, and polls one send's completion after 4 s.
+fn polls_late(is_receiving: bool) -> Report {
+    let mut host = Host::new();
+    let qp = json!({"device": "dev0", "qpn": 2, "type": "RC", "state": "RTS", "owner": "train", "pid": 50});
+    let owner = json!({"pid": 50, "name": "train", "activity": "running"});
+    host.sample(&json!({"qps": [qp], "owners": [owner]}).to_string());
+    for sample in 0..240 {
+        match sample {
+            4 => host.feed("user post_send"),
+            12 => host.feed("user complete lat_ns=4000000000"),
+            _ => &mut host,
+        };
+        if is_receiving || sample < 4 {
+            host.feed("user poll_cq");
+        }
+        host.millis += 498;
+        host.sample(r#"{"turns": [{"pid": 50, "ns": [500000000, 0, 0, 0]}]}"#);
+        host.analysis.expire(u64::MAX, u64::MAX);
+    }
+    host.report()
+}
+
+#[test]
+fn a_completion_that_was_polled_late_stays_a_note_in_a_live_view() {
+    let report = polls_late(true);
+    assert!(report.findings.is_empty() && report.recent_incidents().is_empty());
+    assert!(report.notes[0]
+        .summary
+        .contains("polled the completion late"));
+    assert_eq!(polls_late(false).findings[0].reason, "no_completion");
+}

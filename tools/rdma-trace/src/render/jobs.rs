@@ -12,7 +12,6 @@ use std::io;
 
 /// A job with fewer ranks has no table, unless it is slow.
 const MIN_RANKS: usize = 3;
-const MAX_SLICES: u64 = 128;
 
 pub struct Job<'a> {
     pub name: &'a str,
@@ -29,19 +28,9 @@ pub struct Curve {
     pub points: Vec<(Stretch, f64)>,
 }
 
-/// The columns of a series with this resolution, over a stretch of a host's clock.
-fn slices((start, end): Stretch, resolution: u64) -> impl Iterator<Item = Stretch> {
-    let width = resolution.max((end.saturating_sub(start) / MAX_SLICES).next_power_of_two());
-    (start / width..end.div_ceil(width))
-        .map(move |at| (at * width, (at * width).saturating_add(width)))
-}
-
 impl Curve {
     pub fn of_device(report: &Report, rail: &Rail) -> Self {
-        let recent = report
-            .end
-            .saturating_sub(rail.resolution().saturating_mul(MAX_SLICES / 2));
-        let slices = slices((report.start.max(recent), report.end), rail.resolution());
+        let slices = rail.slices((report.start, report.end)).into_iter();
         let loads = slices.filter_map(|own| Some((own, rail.during(own)?)));
         let loads = Vec::from_iter(
             loads.map(|(own, load)| ((report.wall(own.0), report.wall(own.1)), load)),
@@ -95,26 +84,11 @@ impl<'a> Job<'a> {
 
     /// Its time on the wall clock.
     pub fn slices(&self) -> Vec<Stretch> {
-        let offset = self.ranks[0].0.wall(0);
-        let time = |report: &Report, time| report.wall(time).saturating_sub(offset);
-        let all = self
-            .ranks
-            .iter()
-            .fold((u64::MAX, 0), |all, (report, rank)| {
-                (
-                    all.0.min(time(report, rank.watched.0)),
-                    all.1.max(time(report, rank.watched.1)),
-                )
-            });
-        let resolution = self
-            .ranks
-            .iter()
-            .map(|(_, rank)| rank.resolution())
-            .fold(1, u64::max);
-        let wall = |time: u64| time.saturating_add(offset);
-        slices(all, resolution)
-            .map(|(start, end)| (wall(start), wall(end)))
-            .collect()
+        Rank::slices(
+            self.ranks
+                .iter()
+                .map(|(report, rank)| (*rank, report.wall(0))),
+        )
     }
 
     /// What its ranks send and receive together.

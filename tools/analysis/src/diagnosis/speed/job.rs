@@ -15,8 +15,6 @@ use std::hash::BuildHasher;
 const HEAVY: f64 = 0.125;
 /// How far along the connections a process's surroundings are compared.
 const MAX_ROUNDS: usize = 16;
-/// The most slices into which a job's time is cut.
-const MAX_SLICES: u64 = 128;
 
 /// A queue pair, from the process that has it.
 #[derive(Clone)]
@@ -200,27 +198,8 @@ impl<'a> Job<'a> {
     }
 }
 
-/// The slices follow the first member's columns, so that on one host none is split.
 fn slices(members: &[Member]) -> Vec<Stretch> {
-    let wall = |own: &Member, time: u64| time.saturating_add(own.offset);
-    let start = members
-        .iter()
-        .map(|own| wall(own, own.rank.watched.0))
-        .fold(u64::MAX, u64::min);
-    let end = members
-        .iter()
-        .map(|own| wall(own, own.rank.watched.1))
-        .fold(start, u64::max);
-    let finest = ((end - start) / MAX_SLICES).next_power_of_two();
-    let width = members
-        .iter()
-        .map(|own| own.rank.resolution())
-        .fold(finest, u64::max);
-    let start = start.saturating_sub(start.saturating_sub(members[0].offset) % width);
-    let starts = (0..(end - start).div_ceil(width)).map(|index| start + index * width);
-    starts
-        .map(|left| (left, left.saturating_add(width)))
-        .collect()
+    Rank::slices(members.iter().map(|own| (own.rank, own.offset)))
 }
 
 fn root(parents: &mut [usize], mut index: usize) -> usize {

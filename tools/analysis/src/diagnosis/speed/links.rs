@@ -280,7 +280,8 @@ pub(super) fn all_wait(case: &Case) -> Option<(Vec<()>, ())> {
         let (now, past) = (now.as_ref()?, past.as_ref()?);
         let growth = now.busy()? - past.busy()? / factor;
         let has_less = now.bytes_per_s <= past.bytes_per_s * (1.0 - added / 2.0);
-        Some(has_less && growth.max(halted(now)) <= added / 3.0)
+        // One that polls seems to wait for its peer while it waits for a processor.
+        Some(has_less && growth.max(halted(now)) <= added / 3.0 && now.queued < added)
     };
     // Ranks that work in turns each add little to a step when they all compute for longer.
     let [now, past] = [case.now, before].map(|window| {

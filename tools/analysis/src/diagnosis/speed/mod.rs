@@ -16,10 +16,8 @@ mod words;
 pub(crate) use words::{JOB_SLOW, PORT_FULL, REASONS};
 
 use super::node::{Extent, Node};
-use super::waits::NoCompletion;
 use crate::model::{Rail, Rank, Severity, Stretch};
 use crate::storage::Profile;
-use crate::subsystems::verbs::WorksThatWay;
 use crate::topology::{At, Topology};
 use job::Job;
 use window::Course;
@@ -53,6 +51,13 @@ fn overlap(a: Stretch, b: Stretch) -> bool {
     a.0 < b.1 && b.0 < a.1
 }
 
+/// Whether a finding has already named one of these ranks, for this time.
+fn is_told(told: &Told, case: &window::Case, ranks: &[At]) -> bool {
+    told.iter().any(|(stretch, slow)| {
+        overlap(*stretch, case.now.stretch) && slow.iter().any(|own| ranks.contains(own))
+    })
+}
+
 /// A rank that is held up is late to poll, so the links at its ends seem slow too.
 fn find_links(course: &Course, teller: &Teller, told: &mut Told, nodes: &mut Vec<(usize, Node)>) {
     course.find(links::test, |case, found| {
@@ -60,10 +65,7 @@ fn find_links(course: &Course, teller: &Teller, told: &mut Told, nodes: &mut Vec
             .into_iter()
             .flatten();
         let ends = Vec::from_iter(ends.map(|index| case.job.members[index].at));
-        let is_known = |(stretch, slow): &(Stretch, Vec<At>)| {
-            overlap(*stretch, case.now.stretch) && ends.iter().any(|end| slow.contains(end))
-        };
-        if !told.iter().any(is_known) {
+        if !is_told(told, case, &ends) {
             nodes.push(teller.link(case, &found));
             told.push((case.now.stretch, ends));
         }
@@ -91,22 +93,17 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
     for (job, course) in jobs.iter().zip(&courses) {
         find_links(course, &teller, &mut told, &mut all.nodes);
         let members = Vec::from_iter(job.members.iter().map(|member| member.at));
-        let is_told = |told: &Told, case: &window::Case| {
-            told.iter().any(|(stretch, slow)| {
-                overlap(*stretch, case.now.stretch) && members.contains(&slow[0])
-            })
-        };
         course.find(
             |case| ports::test(views, case),
             |case, found| {
-                if !is_told(&told, case) {
+                if !is_told(&told, case, &members) {
                     told.push((case.now.stretch, vec![members[found.member]]));
                     all.nodes.push(teller.port(case, &found));
                 }
             },
         );
         course.find(links::all_wait, |case, ()| {
-            if !is_told(&told, case) {
+            if !is_told(&told, case, &members) {
                 told.push((case.now.stretch, members.clone()));
                 all.nodes.push(teller.network(case));
             }
@@ -115,7 +112,7 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
             |case: &window::Case| (case.slowdown()? * NOTABLE >= 1.0).then(|| (vec![()], ()));
         course.find(has_fallen, |case, ()| {
             all.nodes
-                .extend((!is_told(&told, case)).then(|| teller.rate_fell(case)));
+                .extend((!is_told(&told, case, &members)).then(|| teller.rate_fell(case)));
         });
         all.jobs.push((job.name(), members));
     }
@@ -125,21 +122,6 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
     let neighbours = neighbours::all(topology, views, known.chain(own));
     all.nodes.extend(neighbours);
     all
-}
-
-/// A note in place of a send's stall, if its program was only late to poll: it did not wait for the
-/// completion, and the queue pair kept receiving.
-pub(crate) fn polled_late(ranks: &[Rank], node: &Node) -> Option<Node> {
-    (node.cause.is(NoCompletion::REASON) && !node.active).then_some(())?;
-    let rank = (ranks.iter()).find(|own| Some(own.owner.pid) == node.subject.pid)?;
-    let channel = rank.channels.iter().find(|own| own.id == node.subject.id)?;
-    let part = (node.end - node.start) / 4;
-    let received = |at: u64| channel.series.sum((at, at + part))[1] > 0.0;
-    let kept_receiving = (0..4).all(|index| received(node.start + index * part));
-    let has_waited = rank.during((node.start, node.end))?.split?.wire >= ranks::EXCESS;
-    let how =
-        "Its program was busy, and polled the completion late. Messages kept coming meanwhile.";
-    (kept_receiving && !has_waited).then(|| node.because(WorksThatWay { how }).note())
 }
 
 /// The hosts whose ranks wait because of a node. One may come several times.

@@ -9,6 +9,7 @@ use crate::cause::Place;
 use crate::diagnosis::node::{Extent, Node};
 use crate::diagnosis::victims::scheduled_job;
 use crate::model::{Connection, Rail, Severity, Stretch};
+use crate::subsystems::modules_like;
 use crate::topology::{At, Topology};
 use crate::units::{self, percent, SECOND};
 use std::collections::{BTreeMap, BTreeSet};
@@ -155,13 +156,8 @@ pub(super) fn all<'a>(
             processes.extend(ranks);
         }
         processes.sort_unstable();
-        let module = node.subject.kind.protocol().map(|own| own.module);
-        // A server's module has another name than its clients'.
-        let modules = module.into_iter().chain(
-            module
-                .filter(|own| *own == "nvme_rdma")
-                .map(|_| "nvmet_rdma"),
-        );
+        let protocol = node.subject.kind.protocol();
+        let modules = protocol.map_or(&[][..], |own| modules_like(own.module));
         for at in BTreeSet::from_iter(ports) {
             let own = devices.entry(at).or_default();
             let [start, end] =
@@ -180,8 +176,8 @@ pub(super) fn all<'a>(
                 .extend(ranks.map(|rank| rank.process.name.clone()));
             own.owners.extend(
                 modules
-                    .clone()
-                    .map(Into::into)
+                    .iter()
+                    .map(|&own| own.into())
                     .chain(node.subject.owner.clone()),
             );
             own.is_harmed |= node.severity != Severity::Note;

@@ -2,7 +2,10 @@
 
 //! Follows over time what each process and each device does. The diagnosis compares them, across hosts.
 
+mod late;
+
 use super::process::{Delay, DELAYS};
+use crate::diagnosis::Node;
 use crate::model::{amount, Channel, Connection, Life, Model, Owner, Rail, Rank, Series, Stretch};
 use crate::report::Report;
 use crate::subsystem::{Descriptor, Subsystem};
@@ -82,6 +85,7 @@ struct Jobs {
     rails: BTreeMap<String, Rail>,
     /// What each queue pair had done at the last sample, by its connection's id.
     done: HashMap<u64, Work>,
+    late_polls: late::LatePolls,
 }
 
 impl Rank {
@@ -333,6 +337,7 @@ impl Subsystem for Jobs {
     }
 
     fn expire(&mut self, model: &mut Model, _: u64) {
+        self.late_polls.remember(model, &self.ranks);
         let old = model.now.saturating_sub(LIVE);
         let is_recent = |sums: &[f64]| sums.iter().any(|&sum| sum > 0.0);
         self.ranks.retain(|_, rank| rank.watched.1 > old);
@@ -353,6 +358,10 @@ impl Subsystem for Jobs {
                 is_recent(&series.sum((old, u64::MAX)))
             });
         }
+    }
+
+    fn reconsider(&self, model: &Model, node: &Node) -> Option<Node> {
+        self.late_polls.excuse(model, &self.ranks, node)
     }
 
     fn publish(&self, report: &mut Report) {
