@@ -107,6 +107,8 @@ pub(crate) struct Life {
     pub is_connectionless: bool,
     pub flow: Option<Flow>,
     pub messages: Messages,
+    /// The sends that a queue pair has posted. Those that ask for no completion are done only in bursts.
+    pub posts: u64,
     /// How its peer ended, if that was on this host.
     pub departure: Option<Box<Departure>>,
     lives: u64,
@@ -130,6 +132,7 @@ impl Life {
             is_connectionless: false,
             flow: None,
             messages: Messages::default(),
+            posts: 0,
             departure: None,
             lives: 1,
         }

@@ -34,8 +34,7 @@ pub(crate) mod amount {
     /// Only a traced process has these.
     pub const REQUESTS: usize = 11;
     pub const BYTES: usize = 12;
-    pub const RECEIVES: usize = 13;
-    pub const COUNT: usize = 14;
+    pub const COUNT: usize = 13;
 }
 
 /// A process's time, as shares from 0 to 1.
@@ -69,9 +68,6 @@ pub struct Doings {
     pub packets_per_s: f64,
     pub requests_per_s: f64,
     pub bytes_per_s: f64,
-    /// Those of its requests that are receives.
-    #[serde(skip)]
-    pub(crate) receives_per_s: f64,
 }
 
 /// One queue pair of a process's.
@@ -202,7 +198,6 @@ impl Doings {
             packets_per_s: rate(amount::PACKETS),
             requests_per_s: rate(amount::REQUESTS),
             bytes_per_s: rate(amount::BYTES),
-            receives_per_s: rate(amount::RECEIVES),
         }
     }
 }

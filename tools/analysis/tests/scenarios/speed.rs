@@ -423,7 +423,10 @@ fn a_job_whose_ranks_all_wait_longer_is_not_healthy() {
 #[test]
 fn ranks_that_share_processors_wait_for_those_and_not_for_the_network() {
     let crowded = |job: Phase| (0..4).fold(job, |all, rank| all.held(rank, &["queued_ns"], 0.6));
-    let job = crowded(Phase::ring(4));
+    let job = crowded(Phase {
+        computing: vec![0.05; 4],
+        ..Phase::ring(4)
+    });
     assert_says(&[job.clone().lasting(4), job.clone().paced(0.7)], "");
     assert_says(
         &[job.clone().lasting(4), job.paced(0.2)],
@@ -431,34 +434,37 @@ fn ranks_that_share_processors_wait_for_those_and_not_for_the_network() {
     );
 }
 
-/// A program computes and receives for two minutes, and polls one send's completion after 4 s.
-fn polls_late(is_receiving: bool) -> Report {
+/// A program receives for two minutes, and waits for this share of that time. It polls one send's completion
+/// after 4 s, or never.
+fn polls_late(is_receiving: bool, completes: bool, waiting: f64) -> Report {
     let mut host = Host::new();
     let qp = json!({"device": "dev0", "qpn": 2, "type": "RC", "state": "RTS", "owner": "train", "pid": 50});
     let owner = json!({"pid": 50, "name": "train", "activity": "running"});
     host.sample(&json!({"qps": [qp], "owners": [owner]}).to_string());
+    let times = [1.0 - waiting, 0.0, waiting, 0.0].map(|share| (share * HALF_SECOND) as u64);
     for sample in 0..240 {
         match sample {
             4 => host.feed("user post_send"),
-            12 => host.feed("user complete lat_ns=4000000000"),
+            12 if completes => host.feed("user complete lat_ns=4000000000"),
             _ => &mut host,
         };
         if is_receiving || sample < 4 {
             host.feed("user poll_cq");
         }
         host.millis += 498;
-        host.sample(r#"{"turns": [{"pid": 50, "ns": [500000000, 0, 0, 0]}]}"#);
+        host.sample(&json!({"turns": [{"pid": 50, "ns": times}]}).to_string());
         host.analysis.expire(u64::MAX, u64::MAX);
     }
     host.report()
 }
 
 #[test]
-fn a_completion_that_was_polled_late_stays_a_note_in_a_live_view() {
-    let report = polls_late(true);
-    assert!(report.findings.is_empty() && report.recent_incidents().is_empty());
-    assert!(report.notes[0]
-        .summary
-        .contains("polled the completion late"));
-    assert_eq!(polls_late(false).findings[0].reason, "no_completion");
+fn a_completion_that_no_one_waits_for_is_a_note_however_long_the_watch() {
+    for report in [polls_late(true, true, 0.5), polls_late(true, false, 0.0)] {
+        assert!(report.findings.is_empty(), "{}", report.findings[0].summary);
+        assert!(report.notes[0].summary.contains("did not wait"));
+    }
+    for report in [polls_late(false, true, 0.0), polls_late(true, false, 0.5)] {
+        assert_eq!(report.findings[0].reason, "no_completion");
+    }
 }

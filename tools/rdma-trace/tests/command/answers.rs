@@ -192,6 +192,10 @@ answers! {
     untraced_rank_throttled: "problems", ["job_slow this_host rank_throttled"], ["Rank 1 (steps[1565])", "/rank"];
     mpi_rank_pages: "problems", ["job_slow this_host rank_paging", "note stall works_that_way"], ["Rank 1 (mpi_steps[262])"];
     mpi_port_is_full: "problems", ["job_slow fabric slow_link"], ["The port of rxe3"];
+    mpi_rank_never_polls: "problems", ["job_slow this_host rank_blocked", "note stall works_that_way"], ["Rank 1 (mpi_steps[6833])"];
+    mpi_polls_late_on_slow_port: "problems", ["job_slow fabric slow_link"], ["The port of rxe4", "27% longer"];
+    mpi_few_sends_on_slow_port: "problems", ["job_slow fabric slow_link"], ["The port of rxe1"];
+    untraced_neighbour: "problems", ["port_full this_host noisy_neighbour", "> job_slow"], ["ib_write_bw[4922] has 89%"];
     mpi_quiet_phase: "healthy", [], [];
     mpi_healthy: "healthy", ["note call_failed probed"], [];
     // Format 3.

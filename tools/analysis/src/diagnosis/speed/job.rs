@@ -4,7 +4,7 @@
 
 use super::View;
 use crate::diagnosis::victims::scheduled_job;
-use crate::model::{amount, Channel, Doings, Rank, Stretch};
+use crate::model::{Channel, Doings, Rank, Stretch};
 use crate::topology::{At, Site, Topology};
 use foldhash::fast::FixedState;
 use foldhash::HashMap;
@@ -51,14 +51,9 @@ impl Member<'_> {
         self.rank.during(self.local(stretch))
     }
 
-    /// Its requests in a second, or if it is not traced its packets. Receives are preferred, as sends
-    /// without a completion are counted in bursts, with the next that has one.
+    /// Its requests in a second, or if it is not traced its packets.
     pub fn work(&self, doings: &Doings) -> f64 {
-        let total = &self.rank.series.total;
         match self.rank.is_traced() {
-            true if 4.0 * total[amount::RECEIVES] >= total[amount::REQUESTS] => {
-                doings.receives_per_s
-            }
             true => doings.requests_per_s,
             false => doings.packets_per_s,
         }

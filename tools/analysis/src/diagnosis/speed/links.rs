@@ -9,7 +9,7 @@ use crate::model::{amount, Doings, Stretch};
 use crate::storage::SLOW;
 use crate::topology::{At, Site};
 use crate::units::{MICROSECOND, SECOND};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A transfer is slow if it takes this many times as long as its like, or as it did.
 const RATIO: (f64, f64) = (2.0, 4.0);
@@ -244,7 +244,8 @@ fn by_themselves<'a>(
     found.into_iter().find(|own| own.excess >= most / 2.0)
 }
 
-pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)> {
+/// All that the job's queue pairs sent over its links.
+fn transfers<'a>(case: &Case<'a, '_>) -> Vec<Transfers<'a>> {
     let members = case.job.members.iter().enumerate();
     let edges =
         members.flat_map(|(index, member)| member.edges.iter().map(move |edge| (index, edge)));
@@ -253,6 +254,11 @@ pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)
     if !all.iter().all(Transfers::is_looped) {
         all.retain(|own| !own.is_looped());
     }
+    all
+}
+
+pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)> {
+    let all = transfers(case);
     let own = Vec::from_iter(case.now.each(Doings::busy).iter().map(|own| own.1));
     let is_pairs = case.job.shape == Shape::Pairs;
     // No link slows a job whose busiest rank never waits.
@@ -280,8 +286,10 @@ pub(super) fn all_wait(case: &Case) -> Option<(Vec<()>, ())> {
         let (now, past) = (now.as_ref()?, past.as_ref()?);
         let growth = now.busy()? - past.busy()? / factor;
         let has_less = now.bytes_per_s <= past.bytes_per_s * (1.0 - added / 2.0);
-        // One that polls seems to wait for its peer while it waits for a processor.
-        Some(has_less && growth.max(halted(now)) <= added / 3.0 && now.queued < added)
+        // One that polls seems to wait for its peer while it waits for a processor. A lack of those
+        // would show in its computing, if it has enough of that.
+        let has_processor = now.queued < added || past.busy()? >= 2.0 * EXCESS;
+        Some(has_less && growth.max(halted(now)) <= added / 3.0 && has_processor)
     };
     // Ranks that work in turns each add little to a step when they all compute for longer.
     let [now, past] = [case.now, before].map(|window| {
@@ -292,4 +300,32 @@ pub(super) fn all_wait(case: &Case) -> Option<(Vec<()>, ())> {
     let mut each = case.now.doings.iter().zip(&before.doings);
     (case.job.is_whole() && is_same && each.all(|own| waits_longer(own) == Some(true)))
         .then(|| (vec![()], ()))
+}
+
+/// Where all ranks wait, the one port through which no transfer was ever fast. A completion that is polled
+/// late only makes a transfer seem longer, so even those that nobody waited for bound a link's speed.
+pub(super) fn never_fast<'a>(case: &Case<'a, '_>) -> Option<SlowLink<'a>> {
+    let all = transfers(case);
+    let busiest = all.iter().max_by(|a, b| a.rate.total_cmp(&b.rate))?;
+    let like = Vec::from_iter(all.iter().filter(|own| own.has_size_of(busiest)));
+    let usual = quantile(like.iter().map(|own| own.latency), 0.2);
+    let mut fastest = BTreeMap::<Point, &Transfers>::new();
+    for own in like {
+        for end in own.ends().into_iter().flatten() {
+            let best = fastest.entry(end).or_insert(own);
+            *best = if own.latency < best.latency {
+                own
+            } else {
+                best
+            };
+        }
+    }
+    fastest.retain(|_, own| own.latency >= RATIO.1 * usual);
+    let (port, &worst) = fastest.pop_first().filter(|_| fastest.is_empty())?;
+    Some(SlowLink {
+        worst,
+        port: Some(port),
+        usual: (Norm::Like, usual),
+        excess: 1.0 - 1.0 / case.slowdown()?,
+    })
 }

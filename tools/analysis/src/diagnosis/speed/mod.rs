@@ -102,10 +102,19 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
                 }
             },
         );
+        course.find(ranks::starved, |case, found| {
+            if !is_told(&told, case, &members) {
+                told.push((case.now.stretch, members.clone()));
+                all.nodes.extend(teller.straggler(case, &found));
+            }
+        });
         course.find(links::all_wait, |case, ()| {
             if !is_told(&told, case, &members) {
                 told.push((case.now.stretch, members.clone()));
-                all.nodes.push(teller.network(case));
+                all.nodes.push(match links::never_fast(case) {
+                    Some(found) => teller.link(case, &found),
+                    None => teller.network(case),
+                });
             }
         });
         let has_fallen =

@@ -290,7 +290,23 @@ pub(super) fn test(case: &Case) -> Option<(Vec<Suspect>, Straggler)> {
                 .or_else(|| against_past(case))
                 .map(explained)
         })
-        .or_else(|| Hold::ALL[1..].iter().find_map(|&hold| held(case, hold)))?;
+        .or_else(|| held(case, Hold::Paging))
+        .or_else(|| held(case, Hold::Blocked))
+        .or_else(|| held(case, Hold::Queued).filter(|own| is_traced(case, own)))?;
+    with_suspect(case, found)
+}
+
+/// Ranks that poll wait for processors unevenly whatever slows their job. So with no split of their time
+/// this is the weakest evidence, and counts only where no port explains it.
+pub(super) fn starved(case: &Case) -> Option<(Vec<Suspect>, Straggler)> {
+    with_suspect(case, held(case, Hold::Queued)?)
+}
+
+fn is_traced(case: &Case, found: &Straggler) -> bool {
+    case.job.members[found.members[0]].rank.is_traced()
+}
+
+fn with_suspect(case: &Case, found: Straggler) -> Option<(Vec<Suspect>, Straggler)> {
     let first = *found.members.iter().min()?;
     let alone = (found.members.len() == 1).then_some(first);
     Some((vec![(case.job.members[first].at.0, alone)], found))

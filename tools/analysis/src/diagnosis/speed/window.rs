@@ -62,6 +62,13 @@ impl Case<'_, '_> {
     pub fn slowdown(&self) -> Option<f64> {
         Some(self.before?.rate / self.now.rate).filter(|factor| factor.is_finite())
     }
+
+    /// The same for one member, which need not keep pace with the others.
+    pub fn slowdown_of(&self, index: usize) -> Option<f64> {
+        let work = |own: &Window| Some(self.job.members[index].work(&own.doings[index]?));
+        let factor = work(self.earlier?)? / work(self.now)?;
+        (factor.is_finite() && factor * FALL >= 1.0).then_some(factor)
+    }
 }
 
 /// The value that has this share of the others below it, or 0 if there is none.

@@ -64,9 +64,10 @@ causes! { here, peer;
           ethtool -S or perfquery), and look for other traffic that shares it.";
 
     /// A job's transfers are slow on one link, or through one port, and the devices there keep retransmitting.
-    LossyLink { how: String = "Its transfers of 4.00 KiB take 100 ms, where like ones take 12.0 us".into() }
+    LossyLink { how: String = "Its transfers of 4.00 KiB take 100 ms, where like ones take 12.0 us".into(),
+                why: &'static str = "packets are lost there and sent again" }
         = "lossy_link" at Fabric as LIKELY.reaching(Reach::Device).following(Behind::Wire);
-    says "{how}, as packets are lost there and sent again.";
+    says "{how}, as {why}.";
     cure "Look for drops and errors on the ports of that way, at the hosts and at the switches: ethtool -S, \
           or perfquery.";
 
@@ -100,8 +101,8 @@ pub(super) struct Teller<'a> {
 }
 
 /// Such as "5.0 times longer" or "25% longer".
-fn longer(case: &Case, excess: f64) -> String {
-    match case.slowdown().unwrap_or(1.0 / (1.0 - excess.min(0.99))) {
+fn longer(slowdown: Option<f64>, excess: f64) -> String {
+    match slowdown.unwrap_or(1.0 / (1.0 - excess.min(0.99))) {
         factor @ ..1.95 => format!("{:.0}% longer", 100.0 * (factor - 1.0)),
         factor @ ..9.95 => format!("{factor:.1} times longer"),
         factor => format!("{factor:.0} times longer"),
@@ -262,7 +263,7 @@ impl Teller<'_> {
         let longer = format!(
             "{}{}",
             if is_bound { "up to " } else { "" },
-            longer(case, found.excess)
+            longer(case.slowdown(), found.excess)
         );
         let symptom = format!("{who} {makes} each step of {job} {longer}{others}.");
         let (host, mut node) = self.node(case, first, &first.rank.process, symptom, cause);
@@ -296,12 +297,12 @@ impl Teller<'_> {
         }
     }
 
-    /// Whether a device kept losing packets or retransmitting in this time.
-    fn retransmits(&self, case: &Case, device: Option<At>) -> bool {
+    /// Whether a device kept having trouble of this depth in this time.
+    fn has(&self, case: &Case, device: Option<At>, depth: Depth) -> bool {
         device.is_some_and(|at @ (host, _)| {
             let recorded = &self.topology.hosts[host];
             self.views[host].nodes.iter().any(|node| {
-                [Depth::Loss, Depth::Retransmission].contains(&node.depth())
+                node.depth() == depth
                     && node.subject.name == self.topology.device(at).name
                     && super::overlap(
                         (recorded.wall(node.start), recorded.wall(node.end)),
@@ -321,7 +322,7 @@ impl Teller<'_> {
             Some(_) => format!(
                 "{name} makes each step of {} {}.",
                 job.name(),
-                longer(case, 0.0)
+                longer(case.slowdown(), 0.0)
             ),
             None => format!(
                 "{name} holds {} back, whose other ports are not full.",
@@ -360,11 +361,22 @@ impl Teller<'_> {
             duration(worst.latency as u64),
         );
         let how = format!("Its transfers of {size} take {latency}, {usual}");
-        let cause: Cause =
-            match found.usual.0 == Norm::Like && self.retransmits(case, worst.edge.near) {
-                true => LossyLink { how }.into(),
-                false => SlowTransfers { how }.into(),
-            };
+        let has = |depth| {
+            let mut ends = [worst.edge.near, worst.edge.far].into_iter();
+            found.usual.0 == Norm::Like && ends.any(|end| self.has(case, end, depth))
+        };
+        // A delay beyond a queue pair's timeout makes it retransmit too, though nothing is lost.
+        let why = match (has(Depth::Loss), has(Depth::Retransmission)) {
+            (true, _) => Some("packets are lost there and sent again"),
+            (_, true) => {
+                Some("acknowledgements are lost or late there, and packets are sent again")
+            }
+            _ => None,
+        };
+        let cause: Cause = match why {
+            Some(why) => LossyLink { how, why }.into(),
+            None => SlowTransfers { how }.into(),
+        };
         let waiting = match job.shape {
             Shape::Pairs => vec![worst.from],
             _ => Vec::from_iter(0..job.members.len()),
@@ -393,8 +405,12 @@ impl Teller<'_> {
             all => format!("{} ranks wait", number(all as u64)),
         };
         // Other work may overlap the transfers, so only the job's past shows what they cost.
-        let bound = if case.before.is_none() { "up to " } else { "" };
-        let longer = longer(case, found.excess);
+        let slowdown = match job.shape {
+            Shape::Pairs => case.slowdown_of(worst.from),
+            _ => case.slowdown(),
+        };
+        let bound = if slowdown.is_none() { "up to " } else { "" };
+        let longer = longer(slowdown, found.excess);
         let symptom = format!(
             "{name} makes each step of {} {bound}{longer}; {wait} for it.",
             job.name()
@@ -403,22 +419,20 @@ impl Teller<'_> {
         node.victims = self.victims(case, &waiting, &name, found.excess);
         let split = case.now.doings[worst.from].as_ref().and_then(describe);
         let evidence = [
-            found
-                .port
-                .map(|_| format!("The slowest go from {from} to {to}.")),
+            found.port.map(|_| format!("Those go from {from} to {to}.")),
             split.map(|split| {
                 format!(
                     "The time of their sender, {}: {split}.",
                     self.member(sender)
                 )
             }),
-            fall(case),
+            fall(case).filter(|_| job.shape != Shape::Pairs),
         ];
         (host, node.evidence(evidence.into_iter().flatten()))
     }
 
     pub fn network(&self, case: &Case) -> (usize, Node) {
-        let (first, longer) = (&case.job.members[0], longer(case, 0.0));
+        let (first, longer) = (&case.job.members[0], longer(case.slowdown(), 0.0));
         let symptom = format!(
             "the network makes each step of {} {longer}.",
             case.job.name()

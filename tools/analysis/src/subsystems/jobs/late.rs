@@ -8,20 +8,28 @@ use crate::model::{Anomaly, AnomalyKind, Details, Model, Rank};
 use crate::subsystems::verbs::WorksThatWay;
 use std::collections::BTreeMap;
 
-/// A program has waited for a completion if it was on the wire for this much of the time.
+/// A program has waited for a completion if it did so for this much of the time.
 const AWAITED: f64 = 0.125;
 
 type Ranks = BTreeMap<u32, Rank>;
 
-/// Whether the program did not wait for the completion, and the queue pair kept receiving.
+/// Whether the program did not wait for the completion, and the queue pair kept receiving. UCX polls its
+/// sends only when it has nothing to receive, so a job's slowest rank may never do so.
 fn was_polled_late(ranks: &Ranks, stall: &Anomaly) -> Option<bool> {
     let qp = stall.connection();
-    let rank = ranks.get(&qp.pid?).filter(|_| !stall.ongoing)?;
+    let rank = ranks.get(&qp.pid?)?;
     let channel = rank.channels.iter().find(|own| own.id == qp.id)?;
-    let part = stall.length() / 4;
+    let start = stall.start.max(rank.watched.0);
+    let part = stall.end.checked_sub(start)? / 4;
     let received = |at: u64| channel.series.sum((at, at + part))[1] > 0.0;
-    let kept_receiving = (0..4).all(|index| received(stall.start + index * part));
-    Some(kept_receiving && rank.during((stall.start, stall.end))?.split?.wire < AWAITED)
+    let kept_receiving = (0..4).all(|index| received(start + index * part));
+    let doings = rank.during((start, stall.end))?;
+    // Until the completion comes, any wait may be for it.
+    let waited = match stall.ongoing {
+        true => doings.waiting()?,
+        false => doings.split?.wire,
+    };
+    Some(kept_receiving && waited < AWAITED)
 }
 
 /// The stalls that were none. A live view keeps a stall for longer than what its program did meanwhile.
@@ -31,7 +39,7 @@ pub(super) struct LatePolls(Details<()>);
 impl LatePolls {
     pub fn remember(&mut self, model: &Model, ranks: &Ranks) {
         for stall in model.anomalies.of_kind(AnomalyKind::WaitedTooLong) {
-            if was_polled_late(ranks, stall) == Some(true) {
+            if !stall.ongoing && was_polled_late(ranks, stall) == Some(true) {
                 self.0.entry(stall, || ());
             }
         }
@@ -39,10 +47,9 @@ impl LatePolls {
 
     /// A note in place of such a stall.
     pub fn excuse(&self, model: &Model, ranks: &Ranks, node: &Node) -> Option<Node> {
-        (node.cause.is(NoCompletion::REASON) && !node.active).then_some(())?;
+        node.cause.is(NoCompletion::REASON).then_some(())?;
         let stall = model.anomalies.get(*node.anomalies.first()?)?;
-        let how =
-            "Its program was busy, and polled the completion late. Messages kept coming meanwhile.";
+        let how = "Its program was busy, and did not wait for the completion. Messages kept coming meanwhile.";
         (self.0.get(stall).is_some() || was_polled_late(ranks, stall)?)
             .then(|| node.because(WorksThatWay { how }).note())
     }

@@ -50,7 +50,7 @@ impl Work {
                 life.count(|own| own.bytes).saturating_sub(received),
                 received,
             ],
-            requests: [life.count(|own| own.ops), life.count(|own| own.receives)],
+            requests: [life.posts, life.count(|own| own.receives)],
             latency: [
                 life.count(|own| own.latency.count),
                 life.count(|own| own.latency.sum),
@@ -276,7 +276,6 @@ impl Jobs {
                 (amount::PACKETS, packets[0] + packets[1]),
                 (amount::REQUESTS, requests[0] + requests[1]),
                 (amount::BYTES, bytes[0] + bytes[1]),
-                (amount::RECEIVES, requests[1]),
             ]);
             rank.series.add(stretch, amounts);
             rank.is_guessed = false;

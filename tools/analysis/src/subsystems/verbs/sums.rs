@@ -43,7 +43,7 @@ impl Verbs {
 
     pub(super) fn summed_posts(&mut self, model: &mut Model, event: SummedBytes) {
         if let Some((key, qp)) = self.summed(model, event.dev_name, event.lqpn) {
-            if qp.count_posts(model, event.bytes) {
+            if qp.count_posts(model, event.count.unwrap_or(0).into(), event.bytes) {
                 self.compare_psns(model, key);
             }
         }

@@ -93,12 +93,13 @@ pub struct Verbs {
 impl Qp {
     /// Takes accepted posts, and returns whether they are the first.
     #[inline]
-    pub(super) fn count_posts(&mut self, model: &mut Model, bytes: u64) -> bool {
+    pub(super) fn count_posts(&mut self, model: &mut Model, count: u64, bytes: u64) -> bool {
         if std::mem::take(&mut self.work.refused) {
             model.survived(self.slot, AnomalyKind::CallFailed);
         }
-        let traffic = &mut model.lives[self.slot].recent;
-        traffic.bytes = traffic.bytes.saturating_add(bytes);
+        let life = &mut model.lives[self.slot];
+        life.posts += count;
+        life.recent.bytes = life.recent.bytes.saturating_add(bytes);
         std::mem::replace(&mut self.work.last_post, model.now) == 0
     }
 
@@ -166,7 +167,7 @@ impl Verbs {
             }
         };
         work.messages += u64::from(needs_receive(opcode));
-        let is_first = qp.count_posts(model, event.msg_len.into());
+        let is_first = qp.count_posts(model, 1, event.msg_len.into());
         let life = &mut model.lives[qp.slot];
         if let Some(seq) = event.seq.filter(|_| needs_receive(opcode)) {
             life.messages.post(seq, 1, model.now);
