@@ -81,6 +81,9 @@ pub(crate) struct Channel {
     /// The bytes that it sent and received, its sends, and the count and the sum of their latencies.
     /// The bytes of one that is not traced are guessed from its packets.
     pub series: Series<5>,
+    /// What shows that it works, though none of its sends completes: the messages that it received, and the
+    /// packets by which its own sequence number advanced.
+    pub progress: Series<1>,
 }
 
 /// A process that uses RDMA.

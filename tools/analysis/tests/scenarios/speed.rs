@@ -105,6 +105,11 @@ impl Phase {
         self
     }
 
+    fn with(mut self, rank: usize, extra: Value) -> Self {
+        self.extras.push((rank, extra));
+        self
+    }
+
     fn lasting(self, seconds: u32) -> Self {
         Self { seconds, ..self }
     }
@@ -117,9 +122,17 @@ impl Phase {
     }
 }
 
+fn address(rank: usize) -> String {
+    format!("2001:db8::{:x}", rank + 1)
+}
+
+fn devices(rank: usize, mbps: u64) -> Value {
+    let port = json!({"number": 1, "state": "ACTIVE", "link": {"mbps": mbps}, "gids": {"1": address(rank)}});
+    json!([{"name": "dev0", "adapter": {}, "ports": [port]}])
+}
+
 /// The QP to a peer has that peer's number and 10.
 fn record(rank: usize, phases: &[Phase]) -> Report {
-    let address = |rank: usize| format!("2001:db8::{:x}", rank + 1);
     let ends = phases[0]
         .links
         .iter()
@@ -136,7 +149,7 @@ fn record(rank: usize, phases: &[Phase]) -> Report {
     let (mut host, mut theirs) = (Host::new(), 0);
     let first = json!({
         "qps": Value::from_iter(peers.iter().map(qp).chain([backup])),
-        "devices": [{"name": "dev0", "ports": [{"number": 1, "link": {"mbps": 100_000}, "gids": {"1": address(rank)}}]}],
+        "devices": devices(rank, 100_000),
         "owners": [{"pid": 50, "name": "train", "activity": "running", "rank": rank, "slurm_job": "77"}],
     });
     host.sample(&first.to_string());
@@ -173,8 +186,13 @@ fn record(rank: usize, phases: &[Phase]) -> Report {
                 .map(|(peer, own)| [*peer as u64 + 10, own[0], own[1]]),
         );
         let turns = Vec::from_iter(phase.is_traced.then(|| json!({"pid": 50, "ns": times})));
-        host.millis = end;
         let extra = phase.extras.iter().find(|own| own.0 == rank);
+        let has_disk = extra.is_some_and(|own| own.1["nvme"].is_array());
+        if has_disk {
+            host.feed("nvme_setup_cmd").millis = end - 1;
+            host.feed("nvme_complete_rq");
+        }
+        host.millis = end;
         let mut sample = extra.map_or(json!({"carried": {"dev0": {"packets": [1, 1]}}}), |own| {
             own.1.clone()
         });
@@ -321,6 +339,52 @@ fn a_slow_port_is_told_from_a_slow_link() {
     assert_says(
         &[Phase::tree(4).delayed(|from, to| from == 0 || to == 0)],
         "slow_link: The port of dev0 on node0 ",
+    );
+}
+
+#[test]
+fn what_is_wrong_with_a_slow_port_is_the_one_root() {
+    let job = Phase::ring(4);
+    let slow = job.clone().delayed(|from, to| from == 1 || to == 1);
+    let carried = json!({"dev0": {"packets": [4000, 4000]}});
+    let rising = |counter: &str| json!({"counters": [["dev0", counter, 1000]], "packets": [["dev0", 8000]], "carried": carried});
+    for (extra, reason) in [
+        (json!({"devices": devices(1, 25_000)}), "reduced_rate"),
+        (rising("pause_frames_received"), "port_paused"),
+        (
+            rising("packet_seq_err"),
+            "lossy_link: The port of dev0 on node1 ",
+        ),
+    ] {
+        let phases = [job.clone().lasting(4), slow.clone().with(1, extra)];
+        assert_says(&phases, reason);
+        assert!(reports(&phases)[1]
+            .findings
+            .iter()
+            .any(|own| own.kind == "job_slow"));
+    }
+}
+
+#[test]
+fn a_rank_that_is_blocked_on_a_slow_disk_is_an_effect_of_that() {
+    let job = Phase::ring(4).slow(&[2], 9.0).held(2, &["blocked_ns"], 0.8);
+    assert_says(&[job.clone()], "rank_blocked: Rank 2 ");
+    let task = json!({"tid": 50, "pid": 50, "comm": "train"});
+    let disk = json!({"nvme": [{"id": 0, "state": "live"}], "request_tasks": [task]});
+    let all = reports(&[job.with(2, disk)]);
+    let said = all[2].findings.iter().map(|own| (own.kind, own.caused_by));
+    assert_eq!(
+        Vec::from_iter(said),
+        [("slow_connection", None), ("job_slow", Some(1))]
+    );
+}
+
+#[test]
+fn the_only_link_of_two_ranks_is_held_against_its_past() {
+    let job = Phase::ring(2);
+    assert_says(
+        &[job.clone().lasting(4), job.delayed(|_, _| true)],
+        "slow_link: The link from dev0 on node",
     );
 }
 

@@ -196,6 +196,9 @@ answers! {
     mpi_polls_late_on_slow_port: "problems", ["job_slow fabric slow_link"], ["The port of rxe4", "27% longer"];
     mpi_few_sends_on_slow_port: "problems", ["job_slow fabric slow_link"], ["The port of rxe1"];
     untraced_neighbour: "problems", ["port_full this_host noisy_neighbour", "> job_slow"], ["ib_write_bw[4922] has 89%"];
+    mpi_even_polls_late: "healthy", [], [];
+    mpi_ring_never_polls: "problems", ["job_slow this_host rank_blocked", "note stall works_that_way"], ["Rank 3 (mpi_steps[9572])"];
+    mpi_port_was_delayed: "problems", ["job_slow fabric slow_link"], ["The port of rxe2"];
     mpi_quiet_phase: "healthy", [], [];
     mpi_healthy: "healthy", ["note call_failed probed"], [];
     // Format 3.

@@ -13,6 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A transfer is slow if it takes this many times as long as its like, or as it did.
 const RATIO: (f64, f64) = (2.0, 4.0);
+/// Or this many times as long as its like, if it is of one pair among several, and that pair has slowed.
+const PAIR_RATIO: f64 = 1.4;
+/// So many completions through one port are not all polled late by chance.
+const MANY: f64 = 12.0;
 
 /// Completions are sparse if there are this many sends for each, and are then sought so many columns away.
 pub(super) const SPARSE: f64 = 8.0;
@@ -58,12 +62,16 @@ impl<'a> Transfers<'a> {
             let [.., timed, total] = series.sum((at * width, (at * width).saturating_add(width)));
             total / timed
         });
-        let latency = match timed * SPARSE < all {
+        let is_sparse = timed * SPARSE < all;
+        let latency = match is_sparse {
             // Of few, one that was held up by chance would decide the mean.
             true => each.fold(total / timed, f64::min),
             false => total / timed,
         };
         let times = member.rank.series.sum(around);
+        let has_waited = 4.0 * times[amount::WIRE] >= (latency * timed).min(times[amount::WATCHED]);
+        // Each of a few may have been polled only after the next step's computing.
+        let may_be_late = is_sparse && timed < SPARSE && latency * all < times[amount::COMPUTING];
         Some(Self {
             from,
             edge,
@@ -71,7 +79,7 @@ impl<'a> Transfers<'a> {
             latency,
             rate: sends / watched,
             timed,
-            is_awaited: 4.0 * times[amount::WIRE] >= (latency * timed).min(times[amount::WATCHED]),
+            is_awaited: has_waited && !may_be_late,
         })
     }
 
@@ -157,8 +165,9 @@ fn against_like<'a>(case: &Case, all: &[Transfers<'a>], times: (f64, f64)) -> Op
             None => candidates.push(*own),
         }
     }
-    let ratio = 1.0 + (RATIO.0 - 1.0) * case.scale;
     let examine = |worst: Transfers<'a>| {
+        let has_slowed = case.job.shape == Shape::Pairs && case.slowdown_of(worst.from).is_some();
+        let ratio = 1.0 + (if has_slowed { PAIR_RATIO } else { RATIO.0 } - 1.0) * case.scale;
         let like = Vec::from_iter(all.iter().filter(|own| own.has_size_of(&worst)));
         let fastest = quantile(like.iter().map(|own| own.latency), 0.2);
         let limit = (fastest * ratio).max((fastest * worst.latency).sqrt());
@@ -244,6 +253,49 @@ fn by_themselves<'a>(
     found.into_iter().find(|own| own.excess >= most / 2.0)
 }
 
+/// The one port through which no transfer was ever fast, with no cost. A completion that is polled late only
+/// makes a transfer seem longer, so even those that nobody waited for bound a link's speed.
+fn never_fast<'a>(all: &[Transfers<'a>]) -> Option<SlowLink<'a>> {
+    let busiest = all.iter().max_by(|a, b| a.rate.total_cmp(&b.rate))?;
+    let like = Vec::from_iter(all.iter().filter(|own| own.has_size_of(busiest)));
+    let usual = quantile(like.iter().map(|own| own.latency), 0.2);
+    let mut fastest = BTreeMap::<Point, &Transfers>::new();
+    for own in like {
+        for end in own.ends().into_iter().flatten() {
+            let best = fastest.entry(end).or_insert(own);
+            if own.latency < best.latency {
+                *best = own;
+            }
+        }
+    }
+    fastest.retain(|_, own| own.latency >= RATIO.1 * usual);
+    let (port, &worst) = fastest.pop_first().filter(|_| fastest.is_empty())?;
+    Some(SlowLink {
+        worst,
+        port: Some(port),
+        usual: (Norm::Like, usual),
+        excess: 0.0,
+    })
+}
+
+/// A rank's place in its job may make it poll late every time. That is no excuse where all are alike.
+fn never_fast_among_like<'a>(
+    case: &Case,
+    all: &[Transfers<'a>],
+    times: (f64, f64),
+) -> Option<SlowLink<'a>> {
+    let (found, members) = (never_fast(all)?, &case.job.members);
+    let through = all.iter().filter(|own| own.ends().contains(&found.port));
+    let is_chance = case.scale >= 1.0 && through.map(|own| own.timed).sum::<f64>() < MANY;
+    let is_even = members.iter().all(|own| own.class == members[0].class);
+    (is_even && case.job.is_whole() && case.job.shape != Shape::Pairs && !is_chance).then(|| {
+        SlowLink {
+            excess: cost(case, &found.worst, found.usual.1, times),
+            ..found
+        }
+    })
+}
+
 /// All that the job's queue pairs sent over its links.
 fn transfers<'a>(case: &Case<'a, '_>) -> Vec<Transfers<'a>> {
     let members = case.job.members.iter().enumerate();
@@ -270,7 +322,8 @@ pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)
     let times = (quantile(own, 0.5), 1.0 - busiest);
     let costs = |found: &SlowLink| found.excess >= EXCESS * case.scale;
     let found = (against_like(case, &all, times).filter(costs))
-        .or_else(|| by_themselves(case, &all, times).filter(|own| !is_pairs && costs(own)))?;
+        .or_else(|| by_themselves(case, &all, times).filter(|own| !is_pairs && costs(own)))
+        .or_else(|| never_fast_among_like(case, &all, times).filter(costs))?;
     let ends = found
         .port
         .map_or(found.worst.ends(), |port| [Some(port), None]);
@@ -302,30 +355,22 @@ pub(super) fn all_wait(case: &Case) -> Option<(Vec<()>, ())> {
         .then(|| (vec![()], ()))
 }
 
-/// Where all ranks wait, the one port through which no transfer was ever fast. A completion that is polled
-/// late only makes a transfer seem longer, so even those that nobody waited for bound a link's speed.
-pub(super) fn never_fast<'a>(case: &Case<'a, '_>) -> Option<SlowLink<'a>> {
+/// Where all ranks wait, the port that shows it, or else the job's only link.
+pub(super) fn locate<'a>(case: &Case<'a, '_>) -> Option<SlowLink<'a>> {
     let all = transfers(case);
-    let busiest = all.iter().max_by(|a, b| a.rate.total_cmp(&b.rate))?;
-    let like = Vec::from_iter(all.iter().filter(|own| own.has_size_of(busiest)));
-    let usual = quantile(like.iter().map(|own| own.latency), 0.2);
-    let mut fastest = BTreeMap::<Point, &Transfers>::new();
-    for own in like {
-        for end in own.ends().into_iter().flatten() {
-            let best = fastest.entry(end).or_insert(own);
-            *best = if own.latency < best.latency {
-                own
-            } else {
-                best
-            };
-        }
-    }
-    fastest.retain(|_, own| own.latency >= RATIO.1 * usual);
-    let (port, &worst) = fastest.pop_first().filter(|_| fastest.is_empty())?;
+    let only_link = || {
+        let ends = BTreeSet::from_iter(all.iter().flat_map(Transfers::ends));
+        let worst = *(all.iter()).max_by(|a, b| a.latency.total_cmp(&b.latency))?;
+        let past = Transfers::new(case, worst.from, worst.edge, case.before?.stretch)?;
+        (ends.len() == 2 && past.latency < worst.latency).then_some(SlowLink {
+            worst,
+            port: None,
+            usual: (Norm::Past, past.latency),
+            excess: 0.0,
+        })
+    };
     Some(SlowLink {
-        worst,
-        port: Some(port),
-        usual: (Norm::Like, usual),
         excess: 1.0 - 1.0 / case.slowdown()?,
+        ..never_fast(&all).or_else(only_link)?
     })
 }

@@ -111,7 +111,7 @@ pub(crate) fn examine(topology: &Topology, views: &[View]) -> Slowdowns {
         course.find(links::all_wait, |case, ()| {
             if !is_told(&told, case, &members) {
                 told.push((case.now.stretch, members.clone()));
-                all.nodes.push(match links::never_fast(case) {
+                all.nodes.push(match links::locate(case) {
                     Some(found) => teller.link(case, &found),
                     None => teller.network(case),
                 });

@@ -60,8 +60,8 @@ impl Hold {
     fn limit(self) -> f64 {
         match self {
             Self::Throttled => EXCESS,
-            Self::Paging => 2.0 * EXCESS,
-            Self::Blocked | Self::Queued => 3.0 * EXCESS,
+            Self::Paging | Self::Blocked => 2.0 * EXCESS,
+            Self::Queued => 3.0 * EXCESS,
         }
     }
 }

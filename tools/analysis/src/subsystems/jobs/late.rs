@@ -13,7 +13,7 @@ const AWAITED: f64 = 0.125;
 
 type Ranks = BTreeMap<u32, Rank>;
 
-/// Whether the program did not wait for the completion, and the queue pair kept receiving. UCX polls its
+/// Whether the program did not wait for the completion, and the queue pair kept working. UCX polls its
 /// sends only when it has nothing to receive, so a job's slowest rank may never do so.
 fn was_polled_late(ranks: &Ranks, stall: &Anomaly) -> Option<bool> {
     let qp = stall.connection();
@@ -21,15 +21,15 @@ fn was_polled_late(ranks: &Ranks, stall: &Anomaly) -> Option<bool> {
     let channel = rank.channels.iter().find(|own| own.id == qp.id)?;
     let start = stall.start.max(rank.watched.0);
     let part = stall.end.checked_sub(start)? / 4;
-    let received = |at: u64| channel.series.sum((at, at + part))[1] > 0.0;
-    let kept_receiving = (0..4).all(|index| received(start + index * part));
+    let has_moved = |at: u64| channel.progress.sum((at, at + part))[0] > 0.0;
+    let kept_working = (0..4).all(|index| has_moved(start + index * part));
     let doings = rank.during((start, stall.end))?;
     // Until the completion comes, any wait may be for it.
     let waited = match stall.ongoing {
         true => doings.waiting()?,
         false => doings.split?.wire,
     };
-    Some(kept_receiving && waited < AWAITED)
+    Some(kept_working && waited < AWAITED)
 }
 
 /// The stalls that were none. A live view keeps a stall for longer than what its program did meanwhile.
@@ -49,7 +49,7 @@ impl LatePolls {
     pub fn excuse(&self, model: &Model, ranks: &Ranks, node: &Node) -> Option<Node> {
         node.cause.is(NoCompletion::REASON).then_some(())?;
         let stall = model.anomalies.get(*node.anomalies.first()?)?;
-        let how = "Its program was busy, and did not wait for the completion. Messages kept coming meanwhile.";
+        let how = "Its program was busy, and did not wait for the completion. The QP kept working meanwhile.";
         (self.0.get(stall).is_some() || was_polled_late(ranks, stall)?)
             .then(|| node.because(WorksThatWay { how }).note())
     }

@@ -116,6 +116,7 @@ impl Rank {
                 device: qp.device.clone()?,
                 peer: None,
                 series: Series::default(),
+                progress: Series::default(),
             });
         }
         let channel = self.channels.get_mut(at)?;
@@ -256,6 +257,7 @@ impl Jobs {
                 continue;
             }
             let [packets, bytes, requests, latency] = work.since(&old);
+            let progress = packets[0] + requests[1];
             let guessed = [0, 1].map(|way| requests[way].max(bytes[way] / PACKET));
             let packets = if is_read && work.packets != [0; 2] {
                 packets
@@ -286,6 +288,9 @@ impl Jobs {
             if let Some(channel) = rank.channel(&qp) {
                 let amounts = [sent, received, requests[0], latency[0], latency[1]];
                 channel.series.add(stretch, amounts);
+                if life.is_traced() {
+                    channel.progress.add(stretch, [progress]);
+                }
             }
         }
         shown
@@ -345,6 +350,7 @@ impl Subsystem for Jobs {
             rank.series.drop_before(old);
             rank.channels.retain_mut(|channel| {
                 channel.series.drop_before(old);
+                channel.progress.drop_before(old);
                 is_recent(&channel.series.sum((old, u64::MAX)))
             });
         }
