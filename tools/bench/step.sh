@@ -29,10 +29,10 @@ show() {
 
 library=$(realpath /usr/lib/*/libibverbs.so.1)
 for microseconds in 30000 1000; do
-	echo "A step that computes for $microseconds us (target: 1%)"
+	echo "A step that computes for $microseconds us"
 	base=$(step "$microseconds")
 	show untraced "$base"
-	show "run, with no reader" "$(step "$microseconds" rdma-trace run --)"
+	show "run, with no reader" "$(step "$microseconds" rdma-trace run -- 2>/dev/null)"
 	start_command record record --force -o run.dat
 	show record "$(step "$microseconds" rdma-trace run --)"
 	stop_command record

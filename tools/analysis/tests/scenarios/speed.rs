@@ -22,6 +22,8 @@ struct Phase {
     /// What a rank's samples have besides.
     extras: Vec<(usize, Value)>,
     is_traced: bool,
+    /// Otherwise a rank waits only for messages, and finds its sends' completions meanwhile.
+    awaits_sends: bool,
 }
 
 impl Phase {
@@ -41,6 +43,7 @@ impl Phase {
             delays: Vec::new(),
             extras: Vec::new(),
             is_traced: true,
+            awaits_sends: true,
         }
     }
 
@@ -175,7 +178,7 @@ fn record(rank: usize, phases: &[Phase]) -> Report {
             }
         }
         let computing = phase.computing[rank] * HALF_SECOND;
-        let wire = wire.min(HALF_SECOND - computing);
+        let wire = wire.min(HALF_SECOND - computing) * f64::from(phase.awaits_sends);
         let times = [computing, 0.0, HALF_SECOND - computing - wire, wire].map(|time| time as u64);
         let mut delay = json!({"pid": 50, "cgroup": "/job_77", "ran_ns": 100_000_000});
         for &(_, key, amount) in phase.delays.iter().filter(|own| own.0 == rank) {
@@ -340,6 +343,20 @@ fn a_slow_port_is_told_from_a_slow_link() {
         &[Phase::tree(4).delayed(|from, to| from == 0 || to == 0)],
         "slow_link: The port of dev0 on node0 ",
     );
+}
+
+#[test]
+fn a_port_that_is_never_fast_is_named_though_no_send_is_awaited() {
+    let job = Phase {
+        awaits_sends: false,
+        ..Phase::ring(4)
+    };
+    assert_says(
+        &[job.clone().delayed(|from, to| from == 3 || to == 3)],
+        "slow_link: The port of dev0 on node3 makes each step",
+    );
+    // Its sender may just poll late.
+    assert_says(&[job.delayed(|from, _| from == 3)], "");
 }
 
 #[test]

@@ -321,9 +321,14 @@ pub(super) fn test<'a>(case: &Case<'a, '_>) -> Option<(Vec<Point>, SlowLink<'a>)
         .fold(0.0, f64::max);
     let times = (quantile(own, 0.5), 1.0 - busiest);
     let costs = |found: &SlowLink| found.excess >= EXCESS * case.scale;
-    let found = (against_like(case, &all, times).filter(costs))
+    let by_port = never_fast_among_like(case, &all, times);
+    let port = by_port.as_ref().and_then(|own| own.port);
+    let mut found = (against_like(case, &all, times).filter(costs))
         .or_else(|| by_themselves(case, &all, times).filter(|own| !is_pairs && costs(own)))
-        .or_else(|| never_fast_among_like(case, &all, times).filter(costs))?;
+        .or(by_port.filter(costs))?;
+    // The port's other links may be just as slow, though nobody waited for them.
+    let is_end = found.worst.ends().contains(&port);
+    found.port = found.port.or(port.filter(|_| is_end));
     let ends = found
         .port
         .map_or(found.worst.ends(), |port| [Some(port), None]);

@@ -121,7 +121,9 @@ fn without_sigxfsz<T>(work: impl FnOnce() -> T) -> T {
 }
 
 fn warn(message: std::fmt::Arguments) {
-    let _ = without_sigxfsz(|| writeln!(io::stderr(), "rdma-trace: {message}"));
+    // One write, as all ranks of a job share their standard error.
+    let line = format!("rdma-trace: {message}\n");
+    let _ = without_sigxfsz(|| io::stderr().write_all(line.as_bytes()));
 }
 
 /// A command that runs `argv` with the verbs tracer preloaded. If the tracer cannot reach the
