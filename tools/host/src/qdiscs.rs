@@ -21,8 +21,8 @@ struct Queue {
     /// How often a shaper has held a packet back.
     overlimits: u32,
     has_backlog: bool,
-    /// netem holds packets to delay them, so its backlog says nothing. This is its rate in bytes a
-    /// second, or 0 for any.
+    /// netem also holds packets to delay them, so its backlog says nothing unless it only limits the
+    /// rate. Otherwise this is that rate in bytes a second, or 0 for any.
     netem: Option<u32>,
 }
 
@@ -36,7 +36,8 @@ impl Queue {
         if attributes.text(TCA_KIND)? == "netem" {
             let options = attributes.get(TCA_OPTIONS)?;
             let rate = Attributes(options.get(size_of::<tc_netem_qopt>()..)?).get(TCA_NETEM_RATE);
-            self.netem = Some(rate.and_then(tc_netem_rate::read).map_or(0, |own| own.rate));
+            let rate = rate.and_then(tc_netem_rate::read).map_or(0, |own| own.rate);
+            self.netem = (rate == 0 || tc_netem_qopt::read(options)?.latency > 0).then_some(rate);
         }
         Some(())
     }

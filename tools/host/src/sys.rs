@@ -47,7 +47,8 @@ plain!(
     libc::sockaddr_in6
 );
 plain!(uapi::ieee_pfc);
-plain!(uapi::tcmsg, uapi::tc_stats, uapi::tc_netem_rate);
+plain!(uapi::tcmsg, uapi::tc_stats);
+plain!(uapi::tc_netem_qopt, uapi::tc_netem_rate);
 plain!(uapi::rds_info_message, uapi::rds_info_connection);
 plain!(uapi::rds6_info_message, uapi::rds6_info_connection);
 plain!(uapi::rds6_info_socket, uapi::rds_info_counter);

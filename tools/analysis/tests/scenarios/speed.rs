@@ -444,6 +444,23 @@ fn an_untraced_job_waits_for_its_only_full_port() {
 }
 
 #[test]
+fn packets_need_queue_for_only_a_part_of_each_step() {
+    let sometimes = |seconds_between: u32| {
+        let job = Phase::ring(4).untraced();
+        let port = |is_full: bool| {
+            let mut own =
+                json!({"carried": {"dev0": {"packets": [1, 1]}}, "devices": devices(2, 0)});
+            own["backlogs"] = json!({"dev0": {"is_full": is_full}});
+            job.clone().with(2, own)
+        };
+        let turn = [port(true).lasting(1), port(false).lasting(seconds_between)];
+        Vec::from_iter(turn.iter().cycle().take(12).cloned())
+    };
+    assert_says(&sometimes(2), "slow_link: The port of dev0 on node2 ");
+    assert_says(&sometimes(8), "");
+}
+
+#[test]
 fn a_job_that_works_in_bursts_has_not_slowed() {
     let job = Phase::ring(3).untraced();
     let turn = [job.clone().lasting(3), job.paced(0.02).lasting(3)];
