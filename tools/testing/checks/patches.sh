@@ -29,9 +29,9 @@ checkpatch() {
 	local macros=COMPLEX_MACRO,MULTISTATEMENT_MACRO_USE_DO_WHILE,TRAILING_SEMICOLON,MACRO_WITH_FLOW_CONTROL
 	local check=(/lab/linux/scripts/checkpatch.pl --no-tree --no-signoff --quiet --terse --show-types)
 	cd "$work/patches"
-	"${check[@]}" 00{0?,1[01],21}-*.patch
-	"${check[@]}" --ignore "FILE_PATH_CHANGES,$macros" 00{1[2-8],20}-*.patch
-	"${check[@]}" --ignore "FILE_PATH_CHANGES,$macros,REPEATED_WORD,TYPO_SPELLING" --max-line-length=160 0019-*.patch
+	"${check[@]}" 00{0?,10,20}-*.patch
+	"${check[@]}" --ignore "FILE_PATH_CHANGES,$macros" 001[1-79]-*.patch
+	"${check[@]}" --ignore "FILE_PATH_CHANGES,$macros,REPEATED_WORD,TYPO_SPELLING" --max-line-length=160 0018-*.patch
 }
 
 whole_module() {
@@ -41,7 +41,7 @@ whole_module() {
 	! grep sources_left_out "$in_series/Kbuild"
 }
 
-# Patches 8 to 10 each add to the macro. Before them it has no trace of what they add.
+# Patches 7 to 9 each add to the macro. Before them it has no trace of what they add.
 stages() {
 	local commit
 	for commit in $(git rev-list --skip=11 --max-count=4 HEAD); do

@@ -7,7 +7,6 @@
 
 out=$(scripts/lab/run --where)
 results=$out/share/binder
-REPRODUCER=/sys/kernel/debug/kunit/fprobe_reuse
 
 in_tree() { KDIR=$out/patches FLAVOUR=patches "$@"; }
 
@@ -33,8 +32,6 @@ builds() {
 boots() {
 	in_tree in_guest WITHOUT=tools,module <<-END
 		set -ex
-		echo 1 >$REPRODUCER/run
-		grep -E '^ok [0-9]+ fprobe_reuse$' $REPRODUCER/results
 		bash /lab/src/tools/testing/trace_events/binder_events.sh /lab/share/binder/$1
 		modprobe kettle
 		echo 1 >/sys/kernel/tracing/events/kettle/enable
@@ -56,18 +53,6 @@ same_events() {
 		sed -i '/^print fmt:/d' {c,rust}/formats/$event
 	done
 	diff -ru c/formats rust/formats
-}
-
-oopses_without_the_fix() {
-	local status=0
-	scripts/lab/run --kernel bash -ec '
-		mkdir -p /lab/out/share/reuse
-		cp upstream/tests/test_fprobe_reuse.c /lab/out/share/reuse
-		echo obj-m := test_fprobe_reuse.o >/lab/out/share/reuse/Kbuild
-		scripts/lab/kbuild -s M=/lab/out/share/reuse modules'
-	in_guest WITHOUT=tools,module <<<"insmod /lab/share/reuse/*.ko && echo 1 >$REPRODUCER/run" || status=$?
-	((status != 0)) || fail "the guest saw no fault"
-	grep -A 60 'NULL pointer dereference' "$out/console.log" | grep fprobe_return
 }
 
 # rdma_cm is loaded last, so that it is the first to hear of the removal. The others would sleep.
@@ -99,17 +84,16 @@ module_passes() {
 }
 
 check "make patches" prepare
-check "fprobe's reproducer oopses the kernel that lacks patch 1" oopses_without_the_fix
-check "rdma_cm's reproducer oopses the kernel that lacks patch 11" removal_oopses
-for number in {1..21}; do
+check "rdma_cm's reproducer oopses the kernel that lacks patch 10" removal_oopses
+for number in {1..20}; do
 	case $number in
-	11) folders=(drivers/infiniband/core/cma.o) ;;
-	1[2-8]) folders=(drivers/infiniband/trace/) ;;
-	19 | 2?) folders=() ;;
-	*) folders=(kernel/trace/ lib/ samples/ drivers/android/) ;;
+	10) folders=(drivers/infiniband/core/cma.o) ;;
+	1[1-7]) folders=(drivers/infiniband/trace/) ;;
+	1[89] | 20) folders=() ;;
+	*) folders=(lib/ samples/ drivers/android/) ;;
 	esac
 	check "patch $number applies, and builds with no warning" builds "$number" "${folders[@]}"
-	((number != 6)) || check "the core of the series passes its tests, beside binder's events in C" boots c
+	((number != 5)) || check "the core of the series passes its tests, beside binder's events in C" boots c
 done
 check "the whole series passes the macro's tests" boots rust
 check "it passes the module's" module_passes
