@@ -135,7 +135,10 @@ pub const SHARES: [&str; 6] = [
 pub fn shares(own: &Doings) -> [Option<String>; 6] {
     let split = own.split.map(|split| [split.own(), split.peer, split.wire]);
     let [computing, peer, wire] = [0, 1, 2].map(|at| split.map(|split| split[at]));
-    let held = [own.queued - own.throttled, own.throttled, own.blocked].map(Some);
+    // An older recording has nothing from the scheduler, which is not to say that nothing held the rank up.
+    let is_known = own.running + own.queued + own.blocked > 0.0;
+    let held = [own.queued - own.throttled, own.throttled, own.blocked];
+    let held = held.map(|share| is_known.then_some(share));
     [computing, peer, wire, held[0], held[1], held[2]]
         .map(|share| Some(format!("{:.0}%", 100.0 * share?)))
 }

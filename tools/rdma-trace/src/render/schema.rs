@@ -81,7 +81,7 @@ pub static LINES: &[&Schema] = &[
             ("rank process", "Its number if its environment tells, or null, and ``NAME[PID]``."),
             ("start_ns end_ns", "The time for which it was watched."),
             ("split", "Null unless it is traced, or the shares of its time: ``computing``, ``polling`` until it went on by itself, waiting for a ``peer``, and on the ``wire``."),
-            ("running queued throttled blocked", "The shares for which its busiest thread ran, for which it waited for a processor, for which that was because of its cgroup, and for which it was blocked in the kernel."),
+            ("running queued throttled blocked", "The shares for which its busiest thread ran, for which it waited for a processor, for which that was because of its cgroup, and for which it was blocked in the kernel. All are 0 if the recording does not tell."),
             ("faults_per_s", "Its major page faults."),
             ("packets_per_s requests_per_s bytes_per_s", "What it sent and received. The last two are 0 unless it is traced."),
         ],
