@@ -17,6 +17,7 @@ END
 spawn prometheus --web.listen-address="${API#*//}" --config.file=prometheus.yml \
 	--storage.tsdb.path=data 2>prometheus.log
 nfs_over_wire mnt
+impair
 
 # systemd must be process 1, so it gets a namespace, in which it starts nothing but our unit.
 mkdir -p /etc/systemd/system/rdma-trace.service.d

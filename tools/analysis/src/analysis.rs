@@ -338,7 +338,7 @@ impl Analysis {
         nodes.extend(untold.map(Node::unexplained));
         nodes.retain(|node| scope.has(&node.subject));
         for node in &mut nodes {
-            let is_of_device = node.anomalies.first().is_some_and(|id| id.0.is_of_device());
+            let is_of_device = node.origin().is_some_and(|kind| kind.is_of_device());
             if is_of_device
                 && node
                     .subject

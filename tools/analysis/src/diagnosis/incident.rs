@@ -109,11 +109,7 @@ impl Entry {
 
     fn add_detail(&mut self, placed: &Placed) {
         let (node, host) = (&placed.node, placed.position.host);
-        if node
-            .anomalies
-            .first()
-            .is_some_and(|id| id.0 == AnomalyKind::Blocked)
-        {
+        if node.origin() == Some(AnomalyKind::Blocked) {
             // The incident names those threads among its victims.
             return;
         }
@@ -171,7 +167,7 @@ impl Placed<'_> {
         use AnomalyKind::{
             CounterRose, Degraded, Flushed, Logged, Slow, Standstill, WaitedTooLong,
         };
-        let (node, kind) = (&self.node, self.node.anomalies.first().map(|id| id.0));
+        let (node, kind) = (&self.node, self.node.origin());
         let is_wait = matches!(kind, Some(WaitedTooLong | Standstill | Slow | Flushed));
         node.depth() == Depth::Sign
             || node.severity == Severity::Note

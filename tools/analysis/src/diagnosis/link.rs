@@ -8,7 +8,7 @@
 use super::hang::PeerGone;
 use super::node::{Extent, Node};
 use crate::cause::{Depth, Place, Reach};
-use crate::model::{Address, Kind, Severity, Side, ECHO_WINDOW};
+use crate::model::{Address, AnomalyKind, Kind, Severity, Side, ECHO_WINDOW};
 use crate::subsystems::{cm, process::ProgramKilled, setup::UnacknowledgedEvent};
 use crate::topology::{At, End, Position, Site, Topology, MAX_SKEW};
 use crate::units::{MILLISECOND, SECOND};
@@ -23,6 +23,9 @@ const EXIT_DELAY: u64 = 60 * SECOND;
 
 /// How long a client may wait before it tries to connect again. NFS waits up to 30 s.
 const RETRY_DELAY: u64 = 35 * SECOND;
+
+/// The light mode reads some counters only every ten seconds. One that twice has not risen has stopped.
+const COUNTER_PAUSE: u64 = 20 * SECOND;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Element {
@@ -384,7 +387,14 @@ impl<'a> Placed<'a> {
             Element::Twins(..) if effect.node.subject.kind == cm::KIND => effect.delay(),
             _ => ECHO_WINDOW,
         };
-        effect.start.saturating_sub(linger + self.skew(effect))
+        let mut until = effect.start.saturating_sub(linger);
+        // What a counter shows may break a connection for good, but slows it only while it goes on.
+        if self.node.origin() == Some(AnomalyKind::CounterRose)
+            && effect.node.origin() == Some(AnomalyKind::Slow)
+        {
+            until = until.max(effect.end.saturating_sub(COUNTER_PAUSE));
+        }
+        until.saturating_sub(self.skew(effect))
     }
 
     /// Whether it began early enough for `effect`.

@@ -202,6 +202,11 @@ impl Node {
         self
     }
 
+    /// What was first noticed of it.
+    pub fn origin(&self) -> Option<AnomalyKind> {
+        self.anomalies.first().map(|id| id.0)
+    }
+
     /// Says to which job or container its process belongs, which is a victim if it waits.
     pub fn name_job(&mut self, model: &Model) {
         use AnomalyKind::{Blocked, Standstill, WaitedTooLong};
@@ -209,7 +214,7 @@ impl Node {
             return;
         };
         let process = Connection::process(owner.pid, &owner.name).name;
-        match (self.anomalies.first().map(|id| id.0), job_of(&owner.cgroup)) {
+        match (self.origin(), job_of(&owner.cgroup)) {
             (Some(Blocked), _) | (_, None) => {}
             (Some(WaitedTooLong | Standstill), _) => {
                 let victim = Victim::new(

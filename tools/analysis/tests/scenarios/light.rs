@@ -63,6 +63,24 @@ fn slow_requests_are_found_and_so_is_a_stall_that_the_samples_missed() {
 }
 
 #[test]
+fn retransmissions_explain_slow_requests_only_for_as_long_as_they_go_on() {
+    let mut host = busy();
+    let mut lossy = sample(5, 200);
+    lossy.counters = vec![("d".into(), "completer_retry_err".into(), 2)];
+    run(&mut host, 10, &lossy);
+    let mut after = |seconds| {
+        run(&mut host, seconds, &sample(5, 200));
+        let findings = host.report().findings.into_iter();
+        Vec::from_iter(findings.map(|own| (own.reason, own.active)))
+    };
+    assert_eq!(after(5), [("retransmitting", true); 2]);
+    assert_eq!(
+        after(30),
+        [("slow_wire_or_server", true), ("retransmitting", false)]
+    );
+}
+
+#[test]
 fn a_servers_errors_are_findings_and_its_ordinary_answers_are_not() {
     let said = |answer: &str| busy().feed(&format!("nfs4_xdr_status {answer}")).said();
     assert_eq!(said("op=38 error=69"), "problems, server_error peer");

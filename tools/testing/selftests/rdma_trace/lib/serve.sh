@@ -77,10 +77,14 @@ hang_begin() {
 hang_end() { kill -CONT "$MOUNTD"; }
 outage_begin() { nfs_server_stop; }
 outage_end() { nfs_server_start; }
-loss_begin() { tc qdisc add dev w1 root netem loss 5%; }
-loss_end() { tc qdisc delete dev w1 root; }
-delay_begin() { tc qdisc add dev w1 root netem delay 150ms; }
-delay_end() { loss_end; }
+
+# impair [OPTION...]: netem on the server's end of the wire. The first call must precede the traffic.
+# A link drops packets while it gets another qdisc, and rxe then fails their QP, with no tracer loaded too.
+impair() { tc qdisc replace dev w1 root netem "$@"; }
+loss_begin() { impair loss 5%; }
+loss_end() { impair; }
+delay_begin() { impair delay 150ms; }
+delay_end() { impair; }
 
 # Without a queue, veth tells the sender of each packet that the dead end drops, as no real link does.
 # That would end the client's QP 1 too.
