@@ -68,8 +68,8 @@ assert_grep 'The latest is /var/lib/rdma-trace/rdma-trace-[^"]*\.dat' outage.jso
 rdma-trace report --json /var/lib/rdma-trace/*-packet_loss.dat >loss.json
 assert_grep '"kind":"packet_loss"' loss.json
 
-# The panels of jobs need one.
-pair=(ib_send_lat --CPU-freq --gid-index 1 --duration 20 --margin 1)
+# The panels of jobs need one, among the processes that the unit can see.
+pair=(nsenter --pid --mount --target "$(pgrep -x systemd)" ib_send_lat --CPU-freq --gid-index 1 --duration 20 --margin 1)
 spawn "${pair[@]}" --ib-dev wire1 >/dev/null
 wait_for 20 tcp_listening 18515
 "${pair[@]}" --ib-dev wire0 127.0.0.1 >/dev/null
