@@ -76,7 +76,7 @@ datagrams_only() {
 	ask datagrams-only
 	verdict_is datagrams-only unknown
 	pick summary '.caveats[]' datagrams-only.json >caveats
-	assert_grep '^ibv_ud_pingpong has a datagram QP on soft0' caveats
+	assert_grep '^ibv_ud_pingpong has a datagram QP whose' caveats
 }
 
 other_namespace() {

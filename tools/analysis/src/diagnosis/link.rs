@@ -92,6 +92,7 @@ impl<'a> Placed<'a> {
             Reverse((self.node.depth(), self.is_job())),
             subject.kind.layer().order(),
             *severity,
+            Reverse(self.node.weight),
         );
         (
             strength,
@@ -208,9 +209,10 @@ impl<'a> Placed<'a> {
         }
         let unaddressed = self.between_equals().filter(|_| link.to.is_none());
         under.extend(unaddressed.map(|service| Element::Senders(service, host)));
+        let is_any_link = self.node.place == Place::Fabric && link.kind == Kind::PROCESS;
         match &self.node.extent {
-            // Where its own place is known, a fault elsewhere in the job is another incident.
-            Extent::Ranks(ranks, _) if self.node.place.is_vague() => {
+            // Where its own rank or link is known, a fault elsewhere in the job is another incident.
+            Extent::Ranks(ranks, _) if self.node.place.is_vague() || is_any_link => {
                 let devices = ranks.iter().flat_map(|&rank| topology.devices_of(rank));
                 under.extend(devices.map(Element::Device));
             }

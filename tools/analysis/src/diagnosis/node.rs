@@ -88,6 +88,8 @@ pub(crate) struct Node {
     pub fails_when_large: bool,
     /// The mean latency, if it is about slow requests.
     pub latency: u64,
+    /// Of nodes that are otherwise as deep, that with the most is the cause of the others.
+    pub weight: u64,
     /// Whether it is left out unless it has effects.
     pub is_background: bool,
     /// The anomalies that it accounts for.
@@ -155,6 +157,7 @@ impl Node {
             request: None,
             fails_when_large: false,
             latency: 0,
+            weight: 0,
             is_background: false,
             anomalies: Vec::new(),
         }

@@ -73,7 +73,7 @@ fn a_program_that_is_not_traced_is_named_unless_its_peer_is() {
         host
     };
     assert_eq!([host(2).said(), host(8).said()], ["healthy", "unknown"]);
-    assert!(host(8).report().coverage.caveats[0].starts_with("other has a connected QP on dev0"));
+    assert!(host(8).report().coverage.caveats[0].starts_with("other has a connected QP whose"));
     assert_eq!(
         host(8).sample(r#"{"gone":[["dev0",3]]}"#).wait(5000).said(),
         "unknown"

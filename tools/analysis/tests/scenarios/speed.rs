@@ -383,6 +383,26 @@ fn what_is_wrong_with_a_slow_port_is_the_one_root() {
 }
 
 #[test]
+fn the_loss_at_a_port_explains_what_its_peers_count_of_it() {
+    let lost = |count: u64| {
+        let carried = json!({"dev0": {"packets": [4000, 4000]}});
+        json!({"counters": [["dev0", "packet_seq_err", count]], "packets": [["dev0", 8000]], "carried": carried})
+    };
+    let lossy = |job: Phase| {
+        let slow = job.clone().paced(0.4);
+        [
+            job.lasting(4),
+            slow.with(1, lost(50)).with(2, lost(100)).with(3, lost(50)),
+        ]
+    };
+    for job in [Phase::ring(6), Phase::ring(6).untraced()] {
+        let all = reports(&lossy(job.clone()));
+        let roots = Vec::from_iter(all.iter().map(|own| own.roots().count()));
+        assert_eq!(roots, [0, 0, 1, 0, 0, 0], "{}", said(&lossy(job)));
+    }
+}
+
+#[test]
 fn a_rank_that_is_blocked_on_a_slow_disk_is_an_effect_of_that() {
     let job = Phase::ring(4).slow(&[2], 9.0).held(2, &["blocked_ns"], 0.8);
     assert_says(&[job.clone()], "rank_blocked: Rank 2 ");

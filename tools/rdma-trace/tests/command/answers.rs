@@ -199,6 +199,7 @@ answers! {
     mpi_even_polls_late: "healthy", [], [];
     mpi_ring_never_polls: "problems", ["job_slow this_host rank_blocked", "note stall works_that_way"], ["Rank 3 (mpi_steps[9572])"];
     mpi_port_was_delayed: "problems", ["job_slow fabric slow_link"], ["The port of rxe2"];
+    mpi_port_seldom_timed: "problems", ["job_slow fabric slow_link"], ["The port of rxe4"];
     mpi_quiet_phase: "healthy", [], [];
     mpi_healthy: "healthy", ["note call_failed probed"], [];
     // Format 3.

@@ -15,7 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const RATIO: (f64, f64) = (2.0, 4.0);
 /// Or this many times as long as its like, if it is of one pair among several, and that pair has slowed.
 const PAIR_RATIO: f64 = 1.4;
-/// So many completions through one port are not all polled late by chance.
+/// So many completions through one port are not all polled late by chance. Half as many will do if they
+/// cost twice as much as a slow link must.
 const MANY: f64 = 12.0;
 
 /// Completions are sparse if there are this many sends for each, and are then sought so many columns away.
@@ -286,14 +287,16 @@ fn never_fast_among_like<'a>(
 ) -> Option<SlowLink<'a>> {
     let (found, members) = (never_fast(all)?, &case.job.members);
     let through = all.iter().filter(|own| own.ends().contains(&found.port));
-    let is_chance = case.scale >= 1.0 && through.map(|own| own.timed).sum::<f64>() < MANY;
+    let excess = cost(case, &found.worst, found.usual.1, times);
+    let least = if excess >= 2.0 * EXCESS {
+        MANY / 2.0
+    } else {
+        MANY
+    };
+    let is_chance = case.scale >= 1.0 && through.map(|own| own.timed).sum::<f64>() < least;
     let is_even = members.iter().all(|own| own.class == members[0].class);
-    (is_even && case.job.is_whole() && case.job.shape != Shape::Pairs && !is_chance).then(|| {
-        SlowLink {
-            excess: cost(case, &found.worst, found.usual.1, times),
-            ..found
-        }
-    })
+    (is_even && case.job.is_whole() && case.job.shape != Shape::Pairs && !is_chance)
+        .then_some(SlowLink { excess, ..found })
 }
 
 /// All that the job's queue pairs sent over its links.

@@ -237,11 +237,20 @@ fn is_busy((anomaly, rise): Risen) -> bool {
     rise.work / BUSY > anomaly.amount
 }
 
-/// Loss comes in bursts, which show in several counters. From this rise on, and for as long as its
-/// device goes on losing or retransmitting: whether this counter rose often and far enough, the
-/// end, and whether it goes on.
-fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (bool, u64, bool) {
-    let (mut samples, mut lost, mut packets) = (0, 0u64, 0u64);
+/// Loss comes in bursts, which show in several counters. This is a rise, and the time after it for
+/// which its device goes on losing or retransmitting.
+struct Spell {
+    /// Whether the first rise's counter rose often and far enough.
+    is_lasting: bool,
+    end: u64,
+    active: bool,
+    /// What all those counters rose by. A lost packet is counted at both of its ends, so a bad port has
+    /// more than any of its peers.
+    total: u64,
+}
+
+fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> Spell {
+    let (mut samples, mut lost, mut packets, mut total) = (0, 0u64, 0u64, 0u64);
     let (mut end, mut active) = (first.end, false);
     for (anomaly, rise) in all.filter(|(anomaly, _)| {
         anomaly.connection().id == first.connection().id && anomaly.end >= first.start
@@ -250,6 +259,7 @@ fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (bool, u6
             break;
         } else if is_loss(rise) {
             (end, active) = (end.max(anomaly.end), active || anomaly.ongoing);
+            total = total.saturating_add(rise.amount);
             if anomaly.code == first.code {
                 samples += anomaly.count;
                 lost = lost.saturating_add(rise.amount);
@@ -259,7 +269,7 @@ fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> (bool, u6
     }
     let is_lasting =
         samples >= SUSTAINED && Trouble::Loss.is_beyond_chance(lost, packets, end - first.start);
-    (is_lasting, end, active)
+    Spell { is_lasting, end, active, total }
 }
 
 /// `all` are the rises of every counter.
@@ -301,9 +311,10 @@ pub fn explain<'a>(
             node(&PACKET_LOSS, BriefRefusal.into()).note()
         }
         Trouble::Loss => match spell(anomaly, all) {
-            (true, end, active) => Node {
-                end,
-                active,
+            spell if spell.is_lasting => Node {
+                end: spell.end,
+                active: spell.active,
+                weight: spell.total,
                 ..node(&PACKET_LOSS, PacketLoss.into()).warning()
             },
             _ if rise.amount >= BURST.max(rise.packets / 100) => {
@@ -315,7 +326,7 @@ pub fn explain<'a>(
             node(&STALL, DeadPeer.into()).evidence(["It received nothing meanwhile.".into()])
         }
         Trouble::Timeout | Trouble::Resent | Trouble::Duplicate => match kept_rising {
-            true => node(&PACKET_LOSS, Retransmitting.into()).warning(),
+            true => Node { weight: spell(anomaly, all).total, ..node(&PACKET_LOSS, Retransmitting.into()).warning() },
             false => node(&PACKET_LOSS, LateAcknowledgement.into()).note(),
         },
         Trouble::GaveUp => node(&RETRY_EXCEEDED, DeadPeer.into()),

@@ -55,7 +55,7 @@ pub fn untraced(qps: &Qps, model: &Model, key: Key) -> Option<String> {
         false => "",
     };
     Some(format!(
-        "{name} has a {kind} QP on {device} whose work requests were not seen.{idle} To trace \
+        "{name} has a {kind} QP whose work requests were not seen.{idle} To trace \
          them, start it with rdma-trace run, or record -- PROGRAM."
     ))
 }
