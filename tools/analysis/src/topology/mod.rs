@@ -279,10 +279,14 @@ impl<'a> Topology<'a> {
     }
 
     fn far_devices(&self, (host, link): End, far_end: Option<End>) -> Vec<At> {
-        match far_end.and_then(|(at, far)| Some((at, far.device?))) {
-            Some(device) => vec![device],
-            None => Vec::from_iter(link.to.and_then(|to| self.devices_at(host, to).next())),
-        }
+        let named = far_end.and_then(|(at, far)| Some((at, far.device?)));
+        // A device of another network namespace has its ports and counters in that one's recording.
+        let listed = named.filter(|&at| self.device(at).is_listed);
+        let addressed = || {
+            self.devices_at(host, link.to?)
+                .find(|&at| named.is_none() || self.device(at).is_listed)
+        };
+        Vec::from_iter(listed.or_else(addressed).or(named))
     }
 
     /// The devices and the source addresses of a connection, if they are known.

@@ -267,16 +267,7 @@ pub(super) fn all<'a>(topology: &Topology, views: &[View<'a>]) -> Vec<Job<'a>> {
             offset: topology.hosts[host].offset,
         }
     };
-    let mut members = Vec::from_iter(ranks.iter().map(member));
-    // A device is known by the recording of the process that uses it.
-    for edge in members.iter_mut().flat_map(|own| &mut own.edges) {
-        if let Some((far, to)) = edge.far.zip(edge.to) {
-            let mut own = topology.devices_of((ranks[to].0 .0, ranks[to].1.owner.pid));
-            edge.far = own
-                .find(|&at| topology.device(at).name == topology.device(far).name)
-                .or(edge.far);
-        }
-    }
+    let members = Vec::from_iter(ranks.iter().map(member));
     let (mut parents, mut named) = (Vec::from_iter(0..members.len()), HashMap::default());
     for (index, member) in members.iter().enumerate() {
         let (at, rank, edges) = (member.at, member.rank, &member.edges);
