@@ -17,6 +17,8 @@ struct Node {
     rising: Option<&'static str>,
     /// Whether its queue pairs' addresses are known.
     has_addresses: bool,
+    /// Otherwise its device is in another network namespace.
+    is_listed: bool,
     /// The seconds by which it is recorded later than the others.
     late: u64,
 }
@@ -31,9 +33,10 @@ impl Node {
             })
         };
         let psns: Vec<_> = self.qps.iter().map(|qp| [qp.0, qp.3[0], qp.3[1]]).collect();
+        let device = json!({ "name": "dev0", "ports": [{ "number": 1, "gids": { "1": address(self.number) } }] });
         let first = json!({
             "qps": Value::from_iter(self.qps.iter().map(qp)), "psns": { "dev0": psns },
-            "devices": [{ "name": "dev0", "ports": [{ "number": 1, "gids": { "1": address(self.number) } }] }],
+            "devices": Vec::from_iter(self.is_listed.then_some(device)),
             "owners": [{ "pid": 50, "name": "job", "activity": self.activity, "wchan": "nfs_wait" }],
         });
         let counters = Vec::from_iter(self.rising.map(|name| json!(["dev0", name, 1])));
@@ -60,6 +63,7 @@ fn ring(hosts: u32) -> Vec<Node> {
         activity: "running",
         rising: None,
         has_addresses: true,
+        is_listed: true,
         late: 0,
     };
     (0..hosts).map(node).collect()
@@ -137,6 +141,12 @@ fn a_host_with_no_recording_is_named_only_if_it_does_not_answer() {
         },
     );
     assert!(!said(|nodes| nodes.truncate(4)).1);
+}
+
+#[test]
+fn a_peer_is_not_gone_because_the_addresses_at_this_end_are_not_known() {
+    let (sentence, is_finding) = said(|nodes| nodes[2].is_listed = false);
+    assert!(!is_finding, "{sentence}");
 }
 
 #[test]

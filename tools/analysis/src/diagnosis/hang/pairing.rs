@@ -103,10 +103,14 @@ impl<'a> Cluster<'a> {
         })
     }
 
-    /// Whether nothing says that the queue pair at `from` is connected to another than `to`.
+    /// Whether nothing says that the queue pair at `from` is connected to another than `to`. The
+    /// addresses of a device in another network namespace are not known.
     fn may_name(&self, from: At, to: At) -> bool {
         let (own, addresses) = (self.qp(from), &self.device(self.device_of(to)).addresses);
-        own.peer_qpn == self.qp(to).qpn && own.to.is_none_or(|to| addresses.contains(&to))
+        own.peer_qpn == self.qp(to).qpn
+            && own
+                .to
+                .is_none_or(|to| addresses.is_empty() || addresses.contains(&to))
     }
 
     fn at_address(&self, at: At, by_address: &HashMap<Address, Vec<At>>) -> Peer {
