@@ -269,7 +269,12 @@ fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> Spell {
     }
     let is_lasting =
         samples >= SUSTAINED && Trouble::Loss.is_beyond_chance(lost, packets, end - first.start);
-    Spell { is_lasting, end, active, total }
+    Spell {
+        is_lasting,
+        end,
+        active,
+        total,
+    }
 }
 
 /// `all` are the rises of every counter.
@@ -326,7 +331,10 @@ pub fn explain<'a>(
             node(&STALL, DeadPeer.into()).evidence(["It received nothing meanwhile.".into()])
         }
         Trouble::Timeout | Trouble::Resent | Trouble::Duplicate => match kept_rising {
-            true => Node { weight: spell(anomaly, all).total, ..node(&PACKET_LOSS, Retransmitting.into()).warning() },
+            true => Node {
+                weight: spell(anomaly, all).total,
+                ..node(&PACKET_LOSS, Retransmitting.into()).warning()
+            },
             false => node(&PACKET_LOSS, LateAcknowledgement.into()).note(),
         },
         Trouble::GaveUp => node(&RETRY_EXCEEDED, DeadPeer.into()),
