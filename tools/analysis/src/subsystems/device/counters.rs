@@ -245,7 +245,7 @@ struct Spell {
     end: u64,
     active: bool,
     /// What all those counters rose by. A lost packet is counted at both of its ends, so a bad port has
-    /// more than any of its peers.
+    /// more than any of its peers. Duplicates are left out, as one timeout makes a whole window of them.
     total: u64,
 }
 
@@ -259,7 +259,9 @@ fn spell<'a>(first: &Anomaly, all: impl Iterator<Item = Risen<'a>>) -> Spell {
             break;
         } else if is_loss(rise) {
             (end, active) = (end.max(anomaly.end), active || anomaly.ongoing);
-            total = total.saturating_add(rise.amount);
+            if rise.trouble != Trouble::Duplicate {
+                total = total.saturating_add(rise.amount);
+            }
             if anomaly.code == first.code {
                 samples += anomaly.count;
                 lost = lost.saturating_add(rise.amount);
